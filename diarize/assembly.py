@@ -45,6 +45,8 @@ class Assembler:
             )
             if end > start
         )
+        if voices.vectors.ndim > 2:  # frames tell speakers apart only within one recording
+            return Diarization(turns)
         # Overlapped and doubtful pieces may hold another voice, so they count for less.
         trust = (pieces.purity * (1 if confidences is None else confidences**2)).clip(min=0.05)
         voiceprints = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -28,14 +29,22 @@ class Blueprint:
     @classmethod
     def of(cls, overrides: Mapping[str, Any], model: Path | None = None) -> "Blueprint":
         folder = ModelFolder.read(model) if model else None
-        config = Config.compose(folder.overrides(dict(overrides)) if folder else overrides)
+        config = Config.compose(folder.overrides(overrides) if folder else overrides)
         return cls(config, overrides, folder)
+
+    @cached_property
+    def settled(self) -> "Blueprint":
+        """With an embedder in place of `auto`, which may download one."""
+        if self.config.choices["embedding"] != "auto":
+            return self
+        named = {**self.overrides, "embedding": self.config.build("embedding")}
+        return self.of(named, self.folder.path if self.folder else None)
 
     @property
     def hardware(self) -> Hardware:
         return choose_hardware(self.config.values["device"], self.config.values["precision"])
 
-    @property
+    @cached_property
     def settings(self) -> dict[str, Any]:
         """Every choice and value, with files by name: where they lie is nobody else's business."""
         files = {key: path.name for key, path in self._files.items()}
@@ -58,9 +67,8 @@ class Blueprint:
         return {key: path for key, path in paths.items() if path.is_file()}
 
     def stage(self, name: str) -> Any:
-        return self.config.build(
-            name, **({} if name in _PLAIN_STAGES else {"hardware": self.hardware})
-        )
+        config = self.settled.config if name == "embedding" else self.config
+        return config.build(name, **({} if name in _PLAIN_STAGES else {"hardware": self.hardware}))
 
     def build(self, **given: Any) -> Pipeline:
         """Build every stage that is not `given`."""

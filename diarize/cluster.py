@@ -21,7 +21,7 @@ from typing import Any
 from diarize.corpus.inputs import Recording
 from diarize.diarizer import Diarizer, Outcome
 from diarize.errors import AudioError, DiarizeError, SettingError, require
-from diarize.model_folder import write_model
+from diarize.model_writing import write_model
 from diarize.progress import Progress, no_progress
 from diarize.result import Diarization
 

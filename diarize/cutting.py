@@ -3,47 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from diarize import timeline
 from diarize.arrays import Floats, Integers
 from diarize.audio import SAMPLE_RATE
 from diarize.errors import require
+from diarize.excerpts import HOP, SHORTEST, Excerpts
 from diarize.stages import LocalTurns, Pieces
 
-_HOP = 160  # samples; excerpts are put together from hops
-_HOPS_PER_SECOND = SAMPLE_RATE // _HOP
-_LENGTH_STEP = 25  # hops; few distinct lengths make full batches without padding
-_SHORTEST = 50  # hops; less speech than this is repeated
+_HOPS_PER_SECOND = SAMPLE_RATE // HOP
 _FINEST = 0.25  # seconds; a shorter piece is no evidence of a speaker
-
-
-@dataclass(frozen=True)
-class Excerpts:
-    """The audio that stands for each piece: `sizes` entries of `hops`, from `firsts` on."""
-
-    hops: Integers
-    firsts: Integers
-    sizes: Integers
-
-    def batches(self, size: int) -> list[Integers]:
-        """The numbers of the pieces, in batches whose waveforms have one length."""
-        lengths = _rounded(self.sizes)
-        groups = (np.flatnonzero(lengths == length) for length in np.unique(lengths))
-        return [
-            batch for group in groups for batch in np.split(group, range(size, len(group), size))
-        ]
-
-    def waveforms(self, samples: Tensor, batch: Integers) -> Tensor:
-        whole = samples[: len(samples) // _HOP * _HOP]
-        whole = (whole if len(whole) else samples.repeat(_HOP)[:_HOP]).view(-1, _HOP)
-        places = (
-            self.firsts[batch, None]
-            + np.arange(int(_rounded(self.sizes[batch]).max())) % self.sizes[batch, None]
-        )
-        hops = torch.from_numpy(self.hops[places].clip(max=len(whole) - 1).ravel())
-        return whole.index_select(0, hops.to(whole.device)).view(len(batch), -1).float()
 
 
 @dataclass(frozen=True)
@@ -74,7 +43,7 @@ class Cutter:
         hops, owner = timeline.ranges(first, (last - first).clip(min=1))
         alone = np.bincount(hops)[hops] == 1
         # Overlap blurs a voice, so it serves only where too little of the speaker is heard alone.
-        usable = alone | (np.bincount(speaker[owner], alone) < _SHORTEST)[speaker[owner]]
+        usable = alone | (np.bincount(speaker[owner], alone) < SHORTEST)[speaker[owner]]
         firsts, sizes = self._place_excerpts(owner[usable], turn, speaker)
         alone_before = np.r_[0, alone[usable].cumsum()]
         pieces = Pieces(
@@ -107,7 +76,3 @@ class Cutter:
 
 def _in_hops(seconds: Floats | float) -> Integers:
     return np.rint(np.multiply(seconds, _HOPS_PER_SECOND)).astype(np.int64)
-
-
-def _rounded(sizes: Integers) -> Integers:
-    return np.maximum((sizes + _LENGTH_STEP // 2) // _LENGTH_STEP * _LENGTH_STEP, _SHORTEST)

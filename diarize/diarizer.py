@@ -40,8 +40,9 @@ class Diarizer:
         self, *settings: str, model: PathLike | None = None, device: str | None = None
     ) -> None:
         overrides = parse_overrides(settings) | ({"device": str(device)} if device else {})
-        self.blueprint = Blueprint.of(overrides, Path(model) if model else None)
-        self.pipeline = self.blueprint.with_routes(self.blueprint.build())
+        blueprint = Blueprint.of(overrides, Path(model) if model else None)
+        self.pipeline = blueprint.with_routes(blueprint.build())
+        self.blueprint = blueprint.settled
 
     def __call__(
         self,

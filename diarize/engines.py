@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from diarize.building import Blueprint
 from diarize.config import GROUPS, Config, parse_overrides
 from diarize.corpus.batch import Engine
 from diarize.diarizer import Diarizer
@@ -24,7 +23,7 @@ def start_engine(
     if embedder in ("compact", "ecapa") and not model and _leaves_embedder_open(chosen):
         chosen.append(f"embedding={embedder}")
     if cluster is None:
-        diarizer = _load(chosen, model, device)
+        diarizer = Diarizer(*chosen, model=model, device=device)
         yield Engine(
             diarizer.pipeline.embedding.name, diarizer.blueprint.fingerprint, diarizer.batch
         )
@@ -33,7 +32,7 @@ def start_engine(
     from diarize.cluster import Cluster, connection
 
     with connection(cluster):
-        diarizer = _load(chosen, model, "cpu")  # the device that was asked for is the workers'
+        diarizer = Diarizer(*chosen, model=model, device="cpu")  # `device` is the workers'
         workers = Cluster(
             diarizer, (device or parse_overrides(chosen).get("device", "auto")).lower()
         )
@@ -44,12 +43,3 @@ def start_engine(
 def _leaves_embedder_open(settings: list[str]) -> bool:
     groups = {key: value for key, value in parse_overrides(settings).items() if key in GROUPS}
     return "embedding" not in groups and Config.compose(groups).choices["embedding"] == "auto"
-
-
-def _load(settings: list[str], model: Path | None, device: str | None) -> Diarizer:
-    diarizer = Diarizer(*settings, model=model, device=device)
-    if diarizer.blueprint.config.choices["embedding"] == "auto":
-        # The next run will name the embedder, and must find its results under the same fingerprint.
-        named = {**diarizer.blueprint.overrides, "embedding": diarizer.pipeline.embedding.name}
-        diarizer.blueprint = Blueprint.of(named, model)
-    return diarizer

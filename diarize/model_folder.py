@@ -4,8 +4,6 @@ Version 2 adds domains: an atlas, and the settings and weights in which each dom
 A folder without domains is still written as version 1, so that earlier releases can open it.
 """
 
-import hashlib
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,13 +11,7 @@ from typing import Any
 
 import yaml
 
-from diarize.config import Config
-from diarize.errors import ModelError, OutputError, SettingError
-from diarize.files import file_digest, make_writable, write_atomically
-from diarize.pipeline import Pipeline
-from diarize.routing import RoutedPipeline
-
-logger = logging.getLogger(__name__)
+from diarize.errors import ModelError, SettingError
 
 VERSION = 2
 DESCRIPTION = "model.yaml"
@@ -33,7 +25,6 @@ FILE_SETTINGS = frozenset(
         "resegmentation.plda",
     }
 )
-_OF_THE_RUN = ("device", "precision", "training")
 
 
 @dataclass(frozen=True)
@@ -78,13 +69,14 @@ class ModelFolder:
 
     def domain_changes(self, users: Mapping[str, Any]) -> list[dict[str, Any]]:
         """Each domain's own settings, but for those that the user has set or replaced."""
-        standing = self.overrides(dict(users)).keys() - users.keys()
+        standing = self.overrides(users).keys() - users.keys()
         return [{key: each[key] for key in each if key in standing} for each in self.domains]
 
-    def overrides(self, users: dict[str, Any]) -> dict[str, Any]:
+    def overrides(self, users: Mapping[str, Any]) -> dict[str, Any]:
         """The folder's settings under the user's. A stage that the user replaces loses its own."""
-        if users.get("embedding") == "auto":
-            del users["embedding"]
+        users = {
+            key: value for key, value in users.items() if (key, value) != ("embedding", "auto")
+        }
         if users.get("preset", preset := self.choices.get("preset")) != preset:
             raise SettingError(
                 f"{self.path} was made with preset={preset}; leave out --model or the preset"
@@ -98,83 +90,3 @@ class ModelFolder:
         return {
             key: value for key, value in stored.items() if key.split(".")[0] not in replaced
         } | users
-
-
-def check_writable(path: Path) -> None:
-    """Refuse, before any long work, a place where a model cannot go."""
-    make_writable(path, "choose another --out")
-    if (path / DESCRIPTION).exists():
-        try:
-            ModelFolder.read(path)
-        except ModelError:
-            raise OutputError(
-                f"{path / DESCRIPTION} is not ours to replace; choose another --out"
-            ) from None
-
-
-def write_model(path: Path, config: Config, pipeline: Pipeline) -> None:
-    """A model that is there stays whole until the new one is, and then moves to `earlier`."""
-    check_writable(path)
-    choices, settings = (
-        {key: value for key, value in each.items() if key.split(".")[0] not in _OF_THE_RUN}
-        for each in (config.choices, config.settings)
-    )
-    file_keys = sorted(FILE_SETTINGS & settings.keys())
-    settings |= {key: _write_stage(path, pipeline, key) for key in file_keys}
-    described: dict[str, Any] = {
-        "version": VERSION if isinstance(pipeline, RoutedPipeline) else 1,
-        "embedder": pipeline.embedding.name,
-        "choices": choices,
-        "settings": settings,
-    }
-    if isinstance(pipeline, RoutedPipeline):
-        described["atlas"] = _write_weights(path, "atlas", pipeline.router.pack())
-        described["domains"] = []
-        for route in pipeline.routes:
-            rebuilt = (
-                key for key in file_keys if _stage(route.pipeline, key) is not _stage(pipeline, key)
-            )
-            own = {
-                **route.changes,
-                **{key: _write_stage(path, route.pipeline, key) for key in rebuilt},
-            }
-            described["domains"].append({key: own[key] for key in own if own[key] != settings[key]})
-    text, file = yaml.safe_dump(described, sort_keys=False).encode(), path / DESCRIPTION
-    copied = (
-        _copy_aside(ModelFolder.read(path)) if file.exists() and file.read_bytes() != text else []
-    )
-    write_atomically(file, text)
-    for weights in {*copied} - {*_weights_in(ModelFolder.read(path))}:
-        weights.unlink()
-
-
-def _stage(pipeline: Pipeline, key: str) -> Any:
-    return getattr(pipeline, key.split(".")[0])
-
-
-def _write_stage(path: Path, pipeline: Pipeline, key: str) -> str | None:
-    content = _stage(pipeline, key).pack()
-    suffix = "onnx" if key == "embedding.path" else "safetensors"
-    return _write_weights(path, key.split(".")[0], content, suffix) if content else None
-
-
-def _write_weights(path: Path, kind: str, content: bytes, suffix: str = "safetensors") -> str:
-    """Named by content, so that it replaces no weights of the model that is there."""
-    name = f"{kind}-{hashlib.sha256(content).hexdigest()[:12]}.{suffix}"
-    write_atomically(path / name, content)
-    return name
-
-
-def _weights_in(model: ModelFolder) -> list[Path]:
-    files = (*model.files.values(), *model.domain_files)
-    return [file for file in files if file.parent == model.path and file.is_file()]
-
-
-def _copy_aside(model: ModelFolder) -> list[Path]:
-    """Give the weights that were copied."""
-    weights = _weights_in(model)
-    aside = model.path / "earlier" / file_digest(model.path / DESCRIPTION)[:12]
-    for file in (*weights, model.path / DESCRIPTION):
-        write_atomically(aside / file.name, file.read_bytes())
-    logger.warning("the model that was in %s is now in %s", model.path, aside)
-    return weights

@@ -11,25 +11,15 @@ from diarize import timeline
 from diarize.arrays import Floats, Labels
 from diarize.assembly import Assembler
 from diarize.audio import SAMPLE_RATE, Audio
-from diarize.cutting import Cutter, Excerpts
-from diarize.progress import Progress, no_progress, tracked
+from diarize.cutting import Cutter
+from diarize.progress import Progress, no_progress
 from diarize.result import Diarization
 from diarize.speaker_count import SpeakerCount
-from diarize.stages import (
-    Clusterer,
-    Drafter,
-    Embedder,
-    Framer,
-    Resegmenter,
-    Reviewer,
-    Segmenter,
-    Voices,
-)
+from diarize.stages import Clusterer, Drafter, Embedder, Resegmenter, Reviewer, Segmenter, Voices
 from diarize.stopwatch import Stopwatch
 
 ANY_COUNT = SpeakerCount()
 _QUIET = 0.01
-_FRAMES = 20  # that a `Framer` keeps of each piece
 
 
 @dataclass(frozen=True)
@@ -82,7 +72,7 @@ class Pipeline:
             with watch("segmentation"):
                 pieces, excerpts = self.cutting(self.segmentation(audio, known, onward), fewest)
             with watch("embedding"):
-                vectors = self._describe(audio, excerpts, onward)
+                vectors = self.embedding.describe(audio, excerpts, onward)
             heard.append((start, Voices(pieces, vectors, self.embedding.name)))
             start = end
         return Voices.joined(heard), start
@@ -100,11 +90,7 @@ class Pipeline:
         with watch("review"):
             labels, confidences = self.review(voices, labels, count)
         with watch("assembly"):
-            if voices.vectors.ndim == 2:
-                result = self.assembly(voices, labels, confidences, speech)
-            else:  # frames tell speakers apart only within one recording, so they are no voiceprint
-                blank = replace(voices, vectors=np.empty((len(voices), 0)))
-                result = replace(self.assembly(blank, labels, confidences, speech), voiceprints={})
+            result = self.assembly(voices, labels, confidences, speech)
             return replace(result, models=self.models)
 
     def label(self, voices: Voices, count: SpeakerCount, watch: Stopwatch) -> Labels:
@@ -124,12 +110,6 @@ class Pipeline:
         with watch("resegmentation"):
             return self.resegmentation(voices, labels, count)
 
-    def _describe(self, audio: Audio, excerpts: Excerpts, progress: Progress) -> Floats:
-        if not isinstance(self.embedding, Framer):
-            return embed(self.embedding, audio, excerpts, progress).cpu().numpy()
-        places = excerpts.firsts[:, None] + excerpts.sizes[:, None] * np.arange(_FRAMES) // _FRAMES
-        return self.embedding.frames(audio, excerpts.hops[places])
-
 
 def _audible(audio: Audio) -> Audio:
     """The networks ignore the level, but only down to the floors that guard their divisions."""
@@ -141,18 +121,3 @@ def _audible(audio: Audio) -> Audio:
 def _from(start: float, progress: Progress) -> Progress:
     place = f" from {timedelta(seconds=start)}" if start else ""
     return lambda work, done, total: progress(work + place, done, total)
-
-
-def embed(
-    embedder: Embedder, audio: Audio, excerpts: Excerpts, progress: Progress = no_progress
-) -> torch.Tensor:
-    """A vector of unit length for each excerpt."""
-    batches = excerpts.batches(embedder.batch_size)
-    if not batches:
-        return torch.empty(0, 1)
-    samples = torch.from_numpy(audio).to(embedder.hardware.device)
-    vectors = [
-        embedder(excerpts.waveforms(samples, batch))
-        for batch in tracked(batches, "embedding", progress)
-    ]
-    return torch.nn.functional.normalize(torch.cat(vectors))[np.concatenate(batches).argsort()]

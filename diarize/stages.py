@@ -8,11 +8,10 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from torch import Tensor
 
 from diarize.arrays import Floats, Integers, Labels
 from diarize.audio import Audio
-from diarize.hardware import Hardware
+from diarize.excerpts import Excerpts
 from diarize.progress import Progress, no_progress
 from diarize.speaker_count import SpeakerCount
 
@@ -68,7 +67,7 @@ class Pieces(LocalTurns):
 class Voices:
     """Pieces with their vectors, (pieces, dimension), of unit length.
 
-    A `Framer` gives (pieces, frames, dimension) instead, which only the classic stages can use.
+    `embedding=mfcc` gives (pieces, frames, dimension), which only the classic stages can use.
     """
 
     pieces: Pieces
@@ -125,21 +124,11 @@ class Segmenter(Protocol):
 
 class Embedder(Protocol):
     name: str
-    hardware: Hardware
-    batch_size: int
 
-    def __call__(self, waveforms: Tensor) -> Tensor:
-        """Waveforms of one length, (batch, samples), to vectors, (batch, dimension)."""
-
-
-@runtime_checkable
-class Framer(Protocol):
-    """Takes the embedder's place in the classic system."""
-
-    name: str
-
-    def frames(self, audio: Audio, hops: Integers) -> Floats:
-        """The features at (pieces, frames) places, counted in 10 ms, on one more axis."""
+    def describe(
+        self, audio: Audio, excerpts: Excerpts, progress: Progress = no_progress
+    ) -> Floats:
+        """The `vectors` of `Voices`: one for each excerpt."""
 
 
 class Clusterer(Protocol):

@@ -10,7 +10,7 @@ from diarize import Diarizer, hub
 from diarize.acoustics.mfcc import mfcc
 from diarize.audio import SAMPLE_RATE, convert_audio
 from diarize.errors import SettingError
-from diarize.model_folder import write_model
+from diarize.model_writing import write_model
 from diarize.scoring import score
 from diarize.segmentation.gmm import CLASSES, COEFFICIENTS
 from diarize.stages import LocalTurns, Voices

@@ -16,7 +16,7 @@ from diarize.corpus.inputs import find_recordings
 from diarize.domains import adaptation, tuning
 from diarize.domains.archive import fit_domains
 from diarize.formats.rttm import format_rttm
-from diarize.model_folder import write_model
+from diarize.model_writing import write_model
 from diarize.scoring import score
 
 SMALL = ("training.words=32", "training.starts=2", "training.fewest_recordings=2")

@@ -70,8 +70,8 @@ def test_a_checkpoint_in_the_hubs_layout_agrees_with_speechbrain(waveforms, tmp_
 
     digest = hashlib.sha256(path.read_bytes()).hexdigest()
     monkeypatch.setattr(ecapa, "VOXCELEB_ECAPA", replace(ecapa.VOXCELEB_ECAPA, sha256=digest))
-    ours = ecapa.best_available(CPU)
-    assert ours.name == "ecapa"
+    assert ecapa.best_available() == "ecapa"
+    ours = ecapa.voxceleb(CPU)
     torch.testing.assert_close(
         ours(waveforms), theirs(speechbrain_features(waveforms))[:, 0], atol=1e-3, rtol=0
     )

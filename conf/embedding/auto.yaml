@@ -1,1 +1,1 @@
-_target_: diarize.embedding.ecapa.best_available  # ecapa if it can be had, else compact
+_target_: diarize.embedding.ecapa.best_available  # names ecapa if it can be had, else compact

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from diarize.cli.console import report_error
 from diarize.cli.options import DEFAULT_OUT, Exclusive, Formats, Out, Transcript, Voiceprints
 
 
@@ -24,13 +23,9 @@ def export(
     voiceprints: Voiceprints = False,
 ) -> None:
     """Write saved results in other formats, or with a transcript, without diarizing again."""
-    from diarize.cli.outcomes import choose_outputs, report_outcomes
+    from diarize.cli.outcomes import choose_outputs, report_outcomes, usable
     from diarize.corpus import saved
 
     outputs = choose_outputs(formats, transcript, exclusive, voiceprints)
-    results, errors = saved.find_results(inputs)
-    for error in errors.values():
-        report_error(error)
-    if not results:
-        raise typer.Exit(1)
-    report_outcomes(saved.export(results, out, outputs, transcript, audio), len(results), errors)
+    results, failed = usable(*saved.find_results(inputs))
+    report_outcomes(saved.export(results, out, outputs, transcript, audio), len(results), failed)

@@ -1,8 +1,9 @@
 """What the commands that write results share: choosing formats, and telling how a batch went."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sized
 from pathlib import Path
+from typing import TypeVar
 
 import typer
 
@@ -14,7 +15,18 @@ from diarize.outputs import Outputs
 
 logger = logging.getLogger(__name__)
 
+Found = TypeVar("Found", bound=Sized)
+
 _INTERRUPTED = 130  # the exit status that shells give to Ctrl-C
+
+
+def usable(found: Found, errors: Mapping[Path, DiarizeError]) -> tuple[Found, list[Path]]:
+    """What was found among the inputs, and those that failed. With nothing found, leave."""
+    for error in errors.values():
+        report_error(error)
+    if errors and not found:
+        raise typer.Exit(1)
+    return found, list(errors)
 
 
 def choose_outputs(

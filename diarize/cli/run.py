@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from diarize.cli.console import progress_bars, report_error
+from diarize.cli.console import progress_bars
 from diarize.cli.options import (
     DEFAULT_OUT,
     Channel,
@@ -53,7 +53,7 @@ def run(
     cluster: Cluster = None,
 ) -> None:
     """Tell who spoke when in each recording. A run that was stopped goes on where it left off."""
-    from diarize.cli.outcomes import choose_outputs, report_outcomes
+    from diarize.cli.outcomes import choose_outputs, report_outcomes, usable
     from diarize.corpus.batch import Batch, Revision
     from diarize.corpus.inputs import find_recordings
     from diarize.linking.index import SpeakerIndex, split_settings
@@ -65,11 +65,7 @@ def run(
     settings, of_linking = split_settings(settings)
     require(bool(index) or not of_linking, "settings of linking need --index, or diarize link")
     known = SpeakerIndex(index, *of_linking) if index else None
-    recordings, errors = find_recordings(inputs)
-    for error in errors.values():
-        report_error(error)
-    if not recordings:
-        raise typer.Exit(1)
+    recordings, failed = usable(*find_recordings(inputs))
     given = {"speech": speech, "transcript": transcript}
     batch = Batch(recordings, out, outputs, counts=counts, channel=channel, **given)
 
@@ -86,7 +82,7 @@ def run(
         if known:
             known.check_embedder(engine.embedder)
             naming = Revision(known.fingerprint, known.recogniser())
-        report_outcomes(batch.run(engine, progress, naming), len(recordings), failed=errors)
+        report_outcomes(batch.run(engine, progress, naming), len(recordings), failed)
 
 
 def split_arguments(arguments: list[str]) -> tuple[list[Path], list[str]]:

@@ -6,10 +6,11 @@ from diarize.cli.options import Model, Settings
 
 def settings(changes: Settings = None, model: Model = None) -> None:
     """List every setting with its value. Add training=sharc, for example, to see a trainer's."""
-    from diarize.building import Blueprint
-    from diarize.config import options, parse_overrides
+    from diarize.config import Config, options, parse_overrides
+    from diarize.model_folder import ModelFolder
 
-    config = Blueprint.of(parse_overrides(changes or []), model).config
+    overrides = parse_overrides(changes or [])
+    config = Config.compose(ModelFolder.read(model).overrides(overrides) if model else overrides)
     for group, choice in config.choices.items():
         stdout.print(f"{group}={choice}  # one of {', '.join(options(group))}")
     for key, value in config.settings.items():

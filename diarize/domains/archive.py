@@ -18,7 +18,8 @@ from diarize.domains.discovery import discover
 from diarize.domains.samples import references_of, sample_of
 from diarize.errors import AudioError, ModelError, OutputError, require
 from diarize.files import file_digest, write_atomically
-from diarize.model_folder import ModelFolder, check_writable, write_model
+from diarize.model_folder import ModelFolder
+from diarize.model_writing import check_writable, write_model
 from diarize.pipeline import Pipeline
 from diarize.progress import Progress, no_progress, tracked
 from diarize.routing import Route, RoutedPipeline
@@ -96,9 +97,7 @@ def prepare(*settings: str, model: Path | None = None, progress: Progress = no_p
         "fit with another segmentation, and name segmentation=reference in diarize run",
     )
     pipeline = blueprint.build()
-    if blueprint.config.choices["embedding"] == "auto":
-        blueprint = Blueprint.of({**blueprint.overrides, "embedding": pipeline.embedding.name})
-    return Adapter(blueprint, pipeline, progress)
+    return Adapter(blueprint.settled, pipeline, progress)
 
 
 def read_atlas(model: Path) -> Atlas:

@@ -11,6 +11,7 @@ from torch import Tensor
 from diarize.acoustics.filterbanks import SpeechBrainFilterbanks
 from diarize.audio import read_audio
 from diarize.embedding.ecapa_tdnn import EcapaTdnn, from_speechbrain
+from diarize.embedding.vectors import VectorEmbedder
 from diarize.errors import ModelError, SettingError
 from diarize.hardware import Hardware, InParts
 from diarize.hub import HubFile
@@ -30,7 +31,7 @@ VOXCELEB_ECAPA = HubFile(
 )
 
 
-class Ecapa:
+class Ecapa(VectorEmbedder):
     def __init__(self, name: str, network: EcapaTdnn, hardware: Hardware) -> None:
         self.name = name
         self.hardware = hardware
@@ -84,12 +85,14 @@ def voxceleb(hardware: Hardware, weights: str | None = None) -> Ecapa:
     return Ecapa("ecapa", from_speechbrain(state), hardware).checked()
 
 
-def best_available(hardware: Hardware) -> Ecapa:
+def best_available() -> str:
+    """The embedder that takes the place of `auto`."""
     try:
-        return voxceleb(hardware)
+        VOXCELEB_ECAPA.fetch()
     except ModelError as error:
         logger.warning("using the bundled embedding=compact: %s", error)
-        return compact(hardware)
+        return "compact"
+    return "ecapa"
 
 
 def trainable(embedder: Embedder) -> Ecapa:

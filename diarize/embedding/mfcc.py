@@ -2,15 +2,20 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from diarize.acoustics.mfcc import mfcc
-from diarize.arrays import Floats, Integers, Labels
+from diarize.arrays import Floats, Labels
 from diarize.audio import Audio
 from diarize.errors import require
+from diarize.excerpts import Excerpts
 from diarize.hardware import Hardware
+from diarize.progress import Progress, no_progress
 from diarize.speaker_count import SpeakerCount
 from diarize.stages import Voices
 
 _COEFFICIENTS = 19  # after the level, which is left out
+_FRAMES = 20  # of each piece
 
 
 @dataclass(frozen=True)
@@ -18,9 +23,14 @@ class Cepstra:
     hardware: Hardware
     name: str = "mfcc"
 
-    def frames(self, audio: Audio, hops: Integers) -> Floats:
+    def describe(
+        self, audio: Audio, excerpts: Excerpts, progress: Progress = no_progress
+    ) -> Floats:
+        places = excerpts.firsts[:, None] + excerpts.sizes[:, None] * np.arange(_FRAMES) // _FRAMES
         # The mean stays in: a microphone or a seat helps to tell who it is.
-        return mfcc(audio, 1 + _COEFFICIENTS)[:, 1:].take(hops, axis=0, mode="clip")
+        return mfcc(audio, 1 + _COEFFICIENTS)[:, 1:].take(
+            excerpts.hops[places], axis=0, mode="clip"
+        )
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,13 @@ from torch import Tensor
 
 from diarize.acoustics.filterbanks import kaldi_filterbanks
 from diarize.audio import SAMPLE_RATE
+from diarize.embedding.vectors import VectorEmbedder
 from diarize.errors import ModelError, require
 from diarize.files import file_digest
 from diarize.hardware import Hardware
 
 
-class OnnxEmbedder:
+class OnnxEmbedder(VectorEmbedder):
     def __init__(self, hardware: Hardware, path: str | None) -> None:
         require(path is not None, "embedding=onnx needs a model; give embedding.path=FILE")
         try:

@@ -13,7 +13,7 @@ from diarize.clustering.sharc.vector_network import VectorNetwork
 from diarize.corpus.cache import Cache
 from diarize.embedding.ecapa import Ecapa, trainable
 from diarize.errors import require
-from diarize.pipeline import Pipeline, embed
+from diarize.pipeline import Pipeline
 from diarize.resegmentation.vbx import Vbx
 from diarize.stages import LocalTurns, Voices
 from diarize.training.examples import Example, total_error
@@ -60,8 +60,8 @@ class EndToEndTask(SharcTask):
         recording, cached = example.recording, example.voices.pieces
         turns = LocalTurns(*timeline.join(cached.starts, cached.ends, cached.speakers))
         pieces, excerpts = self.pipeline.cutting(turns)
-        vectors = embed(
-            self.embedder, self.cache.samples(recording.audio, recording.digest), excerpts
+        vectors = self.embedder.embed(
+            self.cache.samples(recording.audio, recording.digest), excerpts
         )
         voices = Voices(pieces, vectors.detach().cpu().numpy(), self.embedder.name)
         return replace(

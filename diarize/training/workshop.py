@@ -14,7 +14,7 @@ from diarize.config import Config
 from diarize.corpus.cache import Cache
 from diarize.errors import DataError, require
 from diarize.files import fingerprint
-from diarize.model_folder import check_writable, write_model
+from diarize.model_writing import check_writable, write_model
 from diarize.pipeline import Pipeline
 from diarize.progress import Progress
 from diarize.training.data import Labelled, hold_out, read_data
@@ -107,10 +107,8 @@ def open_workshop(
             if not any(recording.reference.turns for recording in recordings):
                 raise DataError(f"{folder}: its labels hold no speech; add labelled recordings")
         check_writable(out)
-        if config.choices["embedding"] == "auto":
-            # Settled once, so that neither another process nor a resumed run can mix two embedders.
-            name = team.share(lambda: blueprint.stage("embedding").name)
-            blueprint = Blueprint.of({**blueprint.overrides, "embedding": name})
+        # Settled once, so that neither another process nor a resumed run can mix two embedders.
+        blueprint = team.share(lambda: blueprint.settled)
         yield Workshop(
             blueprint, sets[0], sets[1] if validation else None, out, cache, team, progress
         )
