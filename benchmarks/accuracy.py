@@ -18,6 +18,7 @@ from diarize.pipeline import Pipeline
 from diarize.scoring import Score
 from diarize.training.data import Labelled, read_data
 from diarize.training.examples import Example, Listener, diarize_example
+from recipes.tables import add_row, start_table
 
 METHODS = {
     "AHC": ("clustering=ahc", "resegmentation=none"),
@@ -38,16 +39,16 @@ def interval(scores: list[Score]) -> str:
 
 def print_heading(folder: Path) -> None:
     print(f"\n{folder}\n")
-    print("| System | DER | 95% interval | Miss | False alarm | Confusion | JER | Right count |")
-    print("|---" * 8 + "|")
+    start_table(
+        "System", "DER", "95% interval", "Miss", "False alarm", "Confusion", "JER", "Right count"
+    )
 
 
 def print_row(system: str, scores: list[Score]) -> None:
     total = sum(scores)
     counted = sum(each.miscounted_speakers == 0 for each in scores)
     rates = (f"{rate:.1f}" for rate in (total.miss, total.false_alarm, total.confusion, total.jer))
-    cells = [system, f"{total.der:.1f}", interval(scores), *rates, f"{counted}/{len(scores)}"]
-    print("|", " | ".join(cells), "|", flush=True)
+    add_row(system, f"{total.der:.1f}", interval(scores), *rates, f"{counted}/{len(scores)}")
 
 
 def with_true_labels(pipeline: Pipeline, example: Example) -> Score:

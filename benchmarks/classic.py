@@ -17,6 +17,7 @@ from diarize.corpus.cache import Cache
 from diarize.formats.rttm import read_rttm
 from diarize.scoring import score
 from diarize.training.data import read_data
+from recipes.tables import add_row, start_table
 
 CLASSIC = "preset=classic"
 SWAMP = ("clustering.swamp=4", "clustering.penalty=2.5")
@@ -62,8 +63,9 @@ def speed(recording: Path, hours: float = 4) -> None:
     (reference,) = read_rttm(recording.with_suffix(".rttm")).values()
     hour, length = np.resize(audio, 3600 * SAMPLE_RATE), len(audio) / SAMPLE_RATE
     times = max(1, round(3600 * hours / length))
-    print(f"| System | An hour, s | Its CPU time, s | {hours:g} hours, s | Peak memory, GB | DER |")
-    print("|---" * 6 + "|")
+    start_table(
+        "System", "An hour, s", "Its CPU time, s", f"{hours:g} hours, s", "Peak memory, GB", "DER"
+    )
     with TemporaryDirectory() as scratch:
         wav = write_wav(Path(scratch, "long.wav"), audio, times)
         for name, settings in (("classic", [CLASSIC]), ("with SWAMP", [CLASSIC, *SWAMP])):
@@ -75,9 +77,8 @@ def speed(recording: Path, hours: float = 4) -> None:
             seconds, gigabytes = run_measured("run", wav, *settings, "--out", scratch)
             result = read_rttm(wav.with_suffix(".rttm"))["long"]
             der = score(repeat(reference, times, length), result).der
-            print(
-                f"| {name} | {wall:.1f} | {cpu:.1f} | {seconds:.0f} | {gigabytes:.2f} | {der:.1f} |"
-            )
+            times_taken = f"{wall:.1f}", f"{cpu:.1f}", f"{seconds:.0f}"
+            add_row(name, *times_taken, f"{gigabytes:.2f}", f"{der:.1f}")
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from diarize.training.data import read_data, write_labelled
 from diarize.training.examples import Example, Listener, diarize_example
 from diarize.training.simulation import Simulator
 from recipes.bundled.simulate import crowded, read_sources, split_voices, write_conversations
+from recipes.tables import add_row, start_table
 
 GUEST = "guest"
 
@@ -88,13 +89,15 @@ def print_row(name: str, examples: list[Example], ours: Diarizer, baseline: Diar
     floor = sum(with_true_labels(ours.pipeline, each) for each in examples)
     counts = [len(each.recording.reference.speakers) for each in examples]
     hours = sum(np.ptp(each.recording.regions) for each in examples) / 3600
-    cells = [
-        f"{name} | {hours:.1f} | {min(counts)}–{max(counts)}",
-        f"{sum(scores).der:.1f} | {interval(scores)} | {floor.der:.1f}",
-        f"{sum(scores).confusion:.1f} | {sum(of_ahc).confusion:.1f}",
+    add_row(
+        name,
+        f"{hours:.1f}",
+        f"{min(counts)}–{max(counts)}",
+        f"{sum(scores).der:.1f}",
+        interval(scores),
+        *(f"{rate:.1f}" for rate in (floor.der, sum(scores).confusion, sum(of_ahc).confusion)),
         f"{sum(each.miscounted_speakers == 0 for each in scores)}/{len(scores)}",
-    ]
-    print("|", " | ".join(cells), "|", flush=True)
+    )
 
 
 def main(data: Path, work: Path = Path("exp/conditions"), precision: str = "auto") -> None:
@@ -105,10 +108,8 @@ def main(data: Path, work: Path = Path("exp/conditions"), precision: str = "auto
     )
     cache, everything = Cache.at(None), []
     listen = Listener(ours.pipeline, ours.blueprint.config, cache, given_speech=False)
-    columns = (
-        "Condition|Hours|Speakers|DER|95% interval|With true labels|Confusion|AHC's|Right count"
-    )
-    print("|", columns.replace("|", " | "), "|\n" + "|---" * 9 + "|")
+    errors = "DER", "95% interval", "With true labels", "Confusion", "AHC's"
+    start_table("Condition", "Hours", "Speakers", *errors, "Right count")
     for folder in write_sets(data, work):
         everything += (examples := listen(read_data([folder], cache)[0]))
         print_row(folder.name, examples, ours, baseline)

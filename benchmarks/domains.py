@@ -22,6 +22,7 @@ from diarize.domains.archive import prepare
 from diarize.domains.discovery import discover
 from diarize.domains.samples import Sample
 from recipes.memory import peak_bytes
+from recipes.tables import add_row, start_table
 
 _RECORDING = round(1800 / WORD)  # frames
 
@@ -70,14 +71,14 @@ def main(
         adapter.pooled(samples).routes(samples, mixtures)
     sampled = np.minimum(lengths, seconds).sum()
 
-    print("| Step | Hours timed | Hours stated | Seconds | CPU time, s |\n" + "|---" * 5 + "|")
+    start_table("Step", "Hours timed", "Hours stated", "Seconds", "CPU time, s")
     for name, timer, timed, stated in (
         ("Frames, with speech detection", framing, sum(lengths), 3600 * hours),
         ("Codebook, topics and placing", finding, 3600 * hours, 3600 * hours),
         ("Adaptation", adapting, sampled, domains * values["recordings"] * seconds),
     ):
         wall, cpu = timer.seconds * stated / timed
-        print(f"| {name} | {timed / 3600:.1f} | {stated / 3600:.0f} | {wall:.0f} | {cpu:.0f} |")
+        add_row(name, f"{timed / 3600:.1f}", f"{stated / 3600:.0f}", f"{wall:.0f}", f"{cpu:.0f}")
     print(f"\nPeak memory: {peak_bytes() / 1e9:.2f} GB")
 
 

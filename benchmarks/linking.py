@@ -13,6 +13,7 @@ from diarize.linking import SpeakerIndex
 from diarize.scoring.clusters import greedy_error
 from diarize.voiceprint import Voiceprint
 from recipes.memory import peak_bytes
+from recipes.tables import add_row, start_table
 
 DIMENSION = 192
 _IN_A_RECORDING = 4
@@ -66,7 +67,7 @@ def main(sizes: str = "100000,1000000") -> None:
         "Clustering error, %",
         f"Adding {_ADDED} recordings, s",
     ]
-    print(f"| {' | '.join(headings)} |\n{'|---' * len(headings)}|")
+    start_table(*headings)
     for size in sorted(map(int, sizes.split(","))):
         population = Population(size)
         casts = population.people.reshape(-1, _IN_A_RECORDING)
@@ -90,7 +91,7 @@ def main(sizes: str = "100000,1000000") -> None:
             f"{100 * greedy_error(population.people, labels):.1f}",
             f"{added - linked:.1f}",
         ]
-        print(f"| {' | '.join(cells)} |", flush=True)
+        add_row(*cells)
 
 
 def labels_in(index: SpeakerIndex, recordings: int) -> list[str]:

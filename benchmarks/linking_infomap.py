@@ -20,6 +20,7 @@ from diarize.arrays import Labels, renumber, unit
 from diarize.clustering.graph import Graph
 from diarize.clustering.infomap import code_length, infomap
 from diarize.linking.neighbours import neighbours
+from recipes.tables import add_row, start_table
 
 
 def speaker_graph(size: int, k: int) -> csr_array:
@@ -47,7 +48,7 @@ def theirs(graph: csr_array) -> tuple[float, Labels, float]:
 
 def main(sizes: str = "10000,100000", k: int = 10) -> None:
     infomap(speaker_graph(100, k), 1.0)  # compiles it, the first time
-    print(f"| Nodes | Ours, s | Package, s | Ours, bits | Package, bits |\n{'|---' * 5}|")
+    start_table("Nodes", "Ours, s", "Package, s", "Ours, bits", "Package, bits")
     for size in map(int, sizes.split(",")):
         graph = speaker_graph(size, k)
         started = time.process_time()
@@ -57,8 +58,8 @@ def main(sizes: str = "10000,100000", k: int = 10) -> None:
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             seconds, modules, bits = pool.submit(theirs, graph).result()
         np.testing.assert_allclose(code_length(graph, modules), bits, rtol=1e-6)
-        cells = f"{ours:.2f} | {seconds:.2f} | {code_length(graph, labels):.4f} | {bits:.4f}"
-        print(f"| {size:,} | {cells} |", flush=True)
+        our_bits = code_length(graph, labels)
+        add_row(f"{size:,}", f"{ours:.2f}", f"{seconds:.2f}", f"{our_bits:.4f}", f"{bits:.4f}")
 
 
 if __name__ == "__main__":

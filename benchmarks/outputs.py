@@ -16,6 +16,7 @@ import diarize
 from diarize import Diarization, Turn
 from diarize.outputs import SUFFIXES
 from diarize.transcripts.reading import read_transcript
+from recipes.tables import add_row, start_table
 
 SPEAKERS = 30
 WORDS_AN_HOUR = 10_000
@@ -59,7 +60,7 @@ def whisper_json(hours: float, rng: random.Random) -> str:
 def timed(work: str, call: Callable):
     wall, cpu = time.perf_counter(), time.process_time()
     value = call()
-    print(f"| {work} | {time.perf_counter() - wall:.2f} | {time.process_time() - cpu:.2f} |")
+    add_row(work, f"{time.perf_counter() - wall:.2f}", f"{time.process_time() - cpu:.2f}")
     return value
 
 
@@ -69,7 +70,7 @@ def main() -> None:
     hours, rng = parser.parse_args().hours, random.Random(0)
     result, save = conversation(hours, rng), diarize.save
     print(f"{hours} h, {len(result.turns)} turns, {hours * WORDS_AN_HOUR:.0f} words\n")
-    print("| Work | Seconds | CPU seconds |\n|---|---|---|")
+    start_table("Work", "Seconds", "CPU seconds")
     with TemporaryDirectory() as scratch:
         (whisper := Path(scratch, "whisper.json")).write_text(whisper_json(hours, rng))
         transcript = timed("read Whisper's JSON", partial(read_transcript, whisper))

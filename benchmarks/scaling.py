@@ -17,6 +17,7 @@ from diarize.formats.rttm import read_rttm
 from diarize.scoring import score
 from diarize.training.simulation import Simulator
 from recipes.bundled.simulate import crowded, read_sources
+from recipes.tables import add_row, start_table
 
 _LONGEST_SIMULATED = 4  # hours; a longer recording repeats these
 # The peak that `getrusage` gives for a child includes its parent's.
@@ -48,18 +49,15 @@ def main(data: Path, hours: str = "0.4,4,24") -> None:
     simulator = Simulator(
         sources, speeds=(1,), alike=0, reverberant=0, telephone=0, noise_levels=(20, 35)
     )
-    print("| Hours | Seconds, with start-up | Peak memory, GB | Speakers | Found | DER |")
-    print("|---" * 6 + "|")
+    start_table("Hours", "Seconds, with start-up", "Peak memory, GB", "Speakers", "Found", "DER")
     for length in map(float, hours.split(",")):
         with TemporaryDirectory() as scratch:
             reference = write_programme(simulator, length, wav := Path(scratch, "long.wav"))
             seconds, gigabytes = run_measured("run", wav, "embedding=compact", "--out", scratch)
             result = read_rttm(wav.with_suffix(".rttm"))["long"]
-        speakers = f"{len(reference.speakers)} | {len(result.speakers)}"
+        speakers = len(reference.speakers), len(result.speakers)
         der = score(reference, result).der
-        print(
-            f"| {length:g} | {seconds:.1f} | {gigabytes:.2f} | {speakers} | {der:.1f} |", flush=True
-        )
+        add_row(f"{length:g}", f"{seconds:.1f}", f"{gigabytes:.2f}", *speakers, f"{der:.1f}")
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ from diarize.corpus.inputs import find_recordings
 from diarize.embedding.ecapa import Ecapa
 from diarize.embedding.ecapa_tdnn import EcapaTdnn
 from diarize.formats.rttm import format_rttm
+from recipes.tables import add_row, start_table
 
 NETWORKS = ("segmentation", "embedding")
 _COLD_SENKO = (
@@ -110,11 +111,11 @@ def main(
             f"{len(wavs)} recordings, {60 * hours:.1f} minutes, {torch.get_num_threads()} threads\n"
         )
         columns = ("System", "Seconds per audio hour", "Times Senko's speed", "decoding", *NETWORKS)
-        print("|", " | ".join(columns), "| the rest |\n" + "|---" * 7 + "|")
+        start_table(*columns, "the rest")
         for name, speed in speeds.items():
             ratio = f"{speeds['Senko'] / speed:.1f}" if senko else ""
             stages = stage_cells(ours[name], wavs, rounds) if name in ours else [""] * 4
-            print(f"| {name} | {speed:.1f} | {ratio} |", " | ".join(stages), "|")
+            add_row(name, f"{speed:.1f}", ratio, *stages)
         run = [sys.executable, "-m", "diarize", "run", clip, "embedding=compact", "--out"]
         cold = cold_start(lambda number: [*run, Path(scratch, str(number))])
         print(f"\nA cold `diarize run` on 30 s of audio takes {cold:.1f} s.")

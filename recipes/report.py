@@ -1,7 +1,7 @@
 """The outcome of a recipe, as Markdown for people and JSON for programs."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from recipes.corpus import Description
 from recipes.journal import Step
 from recipes.plan import Plan
 from recipes.systems import PROTOCOLS, Regions
+from recipes.tables import format_table
 
 JSON_VERSION = 1
 
@@ -78,7 +79,7 @@ class Report:
         yield f"# {self.corpus.title}"
         yield "\n".join(f"- {note}" for note in self._notes())
         yield f"Settings: `{' '.join(f'{k}={v}' for k, v in self.plan.pipeline.items())}`"
-        yield _table(
+        yield format_table(
             ["Set", "Recordings", "Hours"],
             (
                 [name, str(size["recordings"]), f"{size['hours']:.2f}"]
@@ -91,7 +92,7 @@ class Report:
             yield f"### With {regions} speech regions"
             yield from self._errors(regions)
         yield "## Time and memory"
-        yield _table(
+        yield format_table(
             ["Step", "Seconds", "Peak memory, MB"],
             ([n, f"{s.seconds:.1f}", f"{s.peak_bytes / 1e6:.0f}"] for n, s in self.steps.items()),
         )
@@ -108,7 +109,7 @@ class Report:
             headings.append("Published, forgiving")
             for system, cells in lines.items():
                 cells.append(f"{published[system]:.2f}" if system in published else "")
-        yield _table(headings, lines.values())
+        yield format_table(headings, lines.values())
         if published:
             yield _PUBLISHED
 
@@ -132,14 +133,3 @@ class Report:
         if "e2e" not in self.plan.trainers:
             notes.append("There is no E2E-SHARC, because an ONNX embedder cannot be trained.")
         return notes
-
-
-def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Padded, so that it reads in a terminal too. Every column but the first holds numbers."""
-    lines = [headings, *rows]
-    first, *others = (max(map(len, column)) for column in zip(*lines, strict=True))
-    lines.insert(1, ["-" * first, *(":".rjust(width, "-") for width in others)])
-    return "\n".join(
-        f"| {' | '.join([name.ljust(first), *map(str.rjust, numbers, others)])} |"
-        for name, *numbers in lines
-    )

@@ -19,6 +19,7 @@ from diarize.pipeline import Pipeline
 from diarize.scoring import Score
 from recipes import command
 from recipes.domains.corpus import CONDITIONS, SECONDS, condition_of, write_corpus
+from recipes.tables import add_row, start_table
 
 SYSTEMS = {"classic": "preset=classic", "neural": "embedding=compact"}
 
@@ -51,9 +52,10 @@ def print_domains(archive: Part, test: Part, domains: int) -> None:
     counts = np.zeros((2, domains, len(CONDITIONS)), int)
     for table, part in zip(counts, (archive, test), strict=True):
         np.add.at(table, ([each.mixture.argmax() for each in part.placements], part.conditions), 1)
-    print_row("Domain", *CONDITIONS, is_head=True)
+    print()
+    start_table("Domain", *CONDITIONS)
     for domain, row in enumerate(counts[0]):
-        print_row(domain, *row)
+        add_row(domain, *row)
     purity = counts[:, range(domains), counts[0].argmax(1)].sum(1) / counts.sum((1, 2))
     divergences = [
         divergence(
@@ -91,9 +93,10 @@ def compare(adapter: Adapter, archive: Part, test: Part) -> None:
     def report(name: str, scores: list[Score], change: str = "") -> None:
         groups = (np.flatnonzero(test.conditions == each) for each in range(len(CONDITIONS)))
         totals = [sum(scores), *(sum(scores[number] for number in group) for group in groups)]
-        print_row(name, *(f"{total.der:.1f}" for total in totals), change)
+        add_row(name, *(f"{total.der:.1f}" for total in totals), change)
 
-    print_row("Model", "DER", *CONDITIONS, "Against pooled, %", is_head=True)
+    print()
+    start_table("Model", "DER", *CONDITIONS, "Against pooled, %")
     report("as bundled", scores_of(lambda _: adapter.pipeline))
     for each in archive.samples:
         each.voices(adapter.pipeline)  # so that the copies without references share them
@@ -114,11 +117,6 @@ def relative_change(before: list[Score], after: list[Score]) -> str:
     changes = 100 * (new / old - 1)
     low, high = np.percentile(changes[1:], [2.5, 97.5])
     return f"{changes[0]:+.1f} ({low:+.1f} to {high:+.1f})"
-
-
-def print_row(*cells: object, is_head: bool = False) -> None:
-    line = f"| {' | '.join(map(str, cells))} |"
-    print(f"\n{line}\n{'|---' * len(cells)}|" if is_head else line, flush=True)
 
 
 def main(

@@ -15,6 +15,7 @@ from recipes.linking.archives import SIZES, write_archives
 from recipes.linking.comparison import KS, Nodes, Outcome, Row, compare, sensitivity
 from recipes.linking.heard import Heard
 from recipes.linking.plot import plot
+from recipes.tables import format_table
 
 
 def hear(work: Path, split: str, kinds: Iterable[str], *settings: str) -> dict[str, Heard]:
@@ -24,9 +25,7 @@ def hear(work: Path, split: str, kinds: Iterable[str], *settings: str) -> dict[s
 
 
 def table(headings: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
-    for row in (headings, ["---"] * len(headings), *rows):
-        print(f"| {' | '.join(map(str, row))} |")
-    print(flush=True)
+    print(format_table(headings, rows), end="\n\n", flush=True)
 
 
 def report_accuracy(by_embedder: dict[str, dict[str, Heard]]) -> None:
