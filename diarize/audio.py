@@ -26,6 +26,8 @@ _PART = 1 << 16  # samples converted at a time
 _SHORTEST_GAP = 0.1  # seconds; timestamps that are off by less are jitter
 _LONGEST_GAP = 3600.0  # a larger jump is a new clock
 _MP3_TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS", bytes(4))
+_AMR_PAUSE = range(1, 7)  # bytes in a packet that stands for silence
+_PLAYLISTS = ("concat", "dash", "hls")
 _LARGE_FILE = 1 << 25  # bytes
 _WAV_TAIL = 1 << 14  # bytes that a WAV file may have to spare
 
@@ -44,20 +46,10 @@ def decode(path: Path, channel: int | None = None, size: int = BLOCK) -> Iterato
         if path.stat().st_size == 0 and path.is_file():
             raise AudioError("the file is empty; copy or export it again")
         with _open(path) as container:
-            stream = container.streams.best("audio")
-            if not isinstance(stream, av.AudioStream):
-                raise AudioError("it has no audio track; check that it is a recording with sound")
-            if stream.codec_context is None:
-                raise AudioError("FFmpeg does not know its codec; export it as WAV or FLAC")
             if (container.duration or 0) > LONGEST_HOURS * 3600 * av.time_base:
                 _refuse_if_too_long(path)
-            packets = container.demux(stream)
-            if stream.codec_context.name.startswith("mp3"):
-                # Joined or padded files hold tags that FFmpeg would report as damaged sound.
-                packets = (each for each in packets if not bytes(each).startswith(_MP3_TAGS))
-            frames = chain.from_iterable(map(stream.decode, packets))
             start = (container.start_time or 0) / av.time_base
-            yield from _in_blocks(_to_mono(frames, channel, start), size)
+            yield from _in_blocks(_to_mono(_sound_track(container), channel, start), size)
     except AudioError as error:
         raise AudioError(f"{path}: {error}") from None
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
@@ -101,12 +93,38 @@ def write_flac(path: Path, audio: Audio) -> None:
 
 
 def _open(path: Path) -> av.container.InputContainer:
-    options = {"protocol_whitelist": "file"}  # keeps a playlist from reaching the network
+    # Opening a playlist would otherwise reach the network, or wait for a broadcast to go on.
+    options = {"protocol_whitelist": "file", "m3u8_hold_counters": "2"}
     if path.stat().st_size > _LARGE_FILE:
         options["max_size"] = "16384"  # of a WAV file's packets: faster to read, slower to probe
     if path.is_file() and _outruns_its_header(path):
         options["ignore_length"] = "1"  # not for every file, since tags would then be heard
     return av.open(path.absolute(), options=options, metadata_errors="replace")
+
+
+def _sound_track(container: av.container.InputContainer) -> Iterator[av.AudioFrame]:
+    # Results are kept by a file's content, and a playlist's sound can change without it.
+    if container.format.name in _PLAYLISTS:
+        raise AudioError("it is a playlist; name its recordings, or join them into one")
+    stream = container.streams.best("audio")
+    if not isinstance(stream, av.AudioStream):
+        raise AudioError("it has no audio track; check that it is a recording with sound")
+    if stream.codec_context is None:
+        raise AudioError("FFmpeg does not know its codec; export it as WAV or FLAC")
+    packets = container.demux(stream)
+    # FFmpeg would take for damage the tags in a joined MP3 file, and the pauses in a call.
+    if stream.codec_context.name.startswith("mp3"):
+        packets = (each for each in packets if not bytes(each).startswith(_MP3_TAGS))
+    elif stream.codec_context.name.startswith("amr"):
+        packets = (each for each in packets if each.size not in _AMR_PAUSE)
+    for packet in packets:
+        try:
+            yield from stream.decode(packet)
+        except av.FFmpegError:
+            # A capture may stop in mid-packet. FLAC and MP4 do so only if a copy is incomplete.
+            is_last = not any(each.size for each in packets)
+            if not is_last or container.format.name.startswith(("flac", "mov")):
+                raise
 
 
 def _outruns_its_header(path: Path) -> bool:
@@ -147,9 +165,12 @@ def _with_gaps(
     frames: Iterable[av.AudioFrame], start: float
 ) -> Iterator[tuple[float, av.AudioFrame]]:
     """Each frame, with the seconds of silence that a player has put in before it."""
-    due, silence = start, 0.0
+    due, silence, rates = start, 0.0, set()
     for frame in frames:
-        if (time := frame.time) is not None and _SHORTEST_GAP < time - due < _LONGEST_GAP:
+        rates.add(frame.sample_rate)
+        # FFmpeg makes up the times of a bare stream from its first rate, even after a change.
+        time = frame.time if len(rates) == 1 else None
+        if time is not None and _SHORTEST_GAP < time - due < _LONGEST_GAP:
             due, silence = time, silence + time - due
         due += frame.samples / frame.sample_rate
         yield silence, frame
@@ -162,17 +183,28 @@ def _to_mono(
     # Joined files and broadcasts change their format midway, and a resampler serves only one.
     for (silence, *_), alike in groupby(
         _with_gaps(frames, start),
-        lambda each: (each[0], each[1].sample_rate, each[1].layout.name, each[1].format.name),
+        lambda each: (each[0], each[1].sample_rate, each[1].layout, each[1].format.name),
     ):
         yield np.zeros(round((silence - filled) * SAMPLE_RATE), np.float32)
         filled = silence
         resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, frame_size=_PART)
-        for frame in chain((frame for _, frame in alike), [None]):
+        for frame in chain(_gathered(frame for _, frame in alike), [None]):
             for part in resampler.resample(frame):
                 mono = _mix(np.asarray(part.to_ndarray(), "f").reshape(part.samples, -1), channel)
                 if not np.isfinite(mono).all():
                     raise AudioError("some samples are NaN or infinite; export it again")
                 yield mono
+
+
+def _gathered(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
+    """A codec's frames are so short that a call to resample each would cost more than its work."""
+    queue = av.AudioFifo()
+    for frame in frames:
+        frame.pts = None  # or the queue would refuse jitter
+        queue.write(frame)
+        if queue.samples >= _PART:
+            yield from queue.read_many(_PART)
+    yield from queue.read_many(_PART, partial=True)
 
 
 def _in_blocks(parts: Iterable[Audio], size: int) -> Iterator[Audio]:

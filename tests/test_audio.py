@@ -1,3 +1,8 @@
+import os
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
 import av
 import numpy as np
 import pytest
@@ -126,12 +131,80 @@ def test_a_dropout_is_silence_so_that_later_times_hold(tmp_path):
     ]
 
 
-def test_a_file_may_change_its_rate_midway(tmp_path):
-    parts = [
-        encode(tmp_path / "part.aac", tone(), "aac", rate).read_bytes() for rate in (44100, 22050)
-    ]
-    (tmp_path / "a.aac").write_bytes(b"".join(parts))
-    assert len(read_audio(tmp_path / "a.aac")) / SAMPLE_RATE == pytest.approx(2, abs=0.2)
+@pytest.mark.parametrize("suffix", ["aac", "ts"])
+@pytest.mark.parametrize(
+    "shapes",
+    [[(44100, 1), (22050, 1)], [(22050, 1), (48000, 1), (22050, 2)], [(44100, 1), (44100, 2)]],
+)
+def test_a_file_may_change_its_rate_and_channels_midway(tmp_path, suffix, shapes):
+    path = tmp_path / f"a.{suffix}"
+    parts = [encode(path, [tone()] * count, "aac", rate).read_bytes() for rate, count in shapes]
+    path.write_bytes(b"".join(parts))
+    assert len(read_audio(path)) / SAMPLE_RATE == pytest.approx(len(shapes), rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("header", "sound", "noise"),
+    [(b"#!AMR\n", b"\x3c" + bytes(31), b"\x44"), (b"#!AMR-WB\n", b"\x44" + bytes(60), b"\x4c")],
+    ids=["narrow band", "wide band"],
+)
+def test_the_pauses_of_a_call_are_silence(tmp_path, header, sound, noise):
+    pause = noise + bytes(5) + 9 * b"\x7c"  # ten frames of 20 ms, as RFC 4867 stores them
+    (tmp_path / "a.amr").write_bytes(header + 50 * sound + 5 * pause + 50 * sound)
+    first, second, third = read_audio(tmp_path / "a.amr").reshape(3, SAMPLE_RATE)
+    assert (first.any(), second.any(), third.any()) == (True, False, True)
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.wav", "pcm_s16le"), ("a.aac", "aac")])
+@pytest.mark.parametrize("torn", [1, 20])
+def test_a_capture_may_stop_in_mid_packet(tmp_path, name, codec, torn):
+    path = encode(tmp_path / name, tone(seconds=2), codec)
+    with av.open(path) as container:
+        end = next(each.pos for each in container.demux() if each.pts * each.time_base >= 1)
+    path.write_bytes(path.read_bytes()[: end + torn])
+    assert len(read_audio(path)) / SAMPLE_RATE == pytest.approx(1, abs=0.1)
+
+
+def test_an_incomplete_copy_of_a_flac_file_fails(tmp_path):
+    content = (path := encode(tmp_path / "a.flac", speech(A, 3), "flac")).read_bytes()
+    path.write_bytes(content[: len(content) // 2])
+    with pytest.raises(AudioError, match="plays to the end"):
+        read_audio(path)
+
+
+def test_a_pipe_is_heard_whole(tmp_path):
+    path = encode(tmp_path / "a.wav", speech(A, 5))
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with ThreadPoolExecutor() as writer:
+        writer.submit(pipe.write_bytes, path.read_bytes())
+        np.testing.assert_array_equal(read_audio(pipe), read_audio(path))
+
+
+@pytest.mark.parametrize(
+    "playlist",
+    [
+        "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{}\n#EXT-X-ENDLIST\n",
+        "#EXTM3U\n#EXT-X-TARGETDURATION:0\n#EXTINF:0.1,\n{}\n",
+        "ffconcat version 1.0\nfile {}\n",
+    ],
+    ids=["finished", "live", "list"],
+)
+def test_a_playlist_is_refused_and_leads_nowhere(tmp_path, playlist):
+    path = tmp_path / ("a.m3u8" if "M3U" in playlist else "a.wav")
+    path.write_text(playlist.format(encode(tmp_path / "a.ts", tone(), "aac").name))
+    with pytest.raises(AudioError, match="it is a playlist"):
+        read_audio(path)
+    # This server never answers, so a reader that asked it would not return.
+    with ThreadPoolExecutor() as reader, socket.create_server(("127.0.0.1", 0)) as server:
+        path.write_text(playlist.format(f"http://127.0.0.1:{server.getsockname()[1]}/a.ts"))
+        assert isinstance(reader.submit(read_audio, path).exception(5), AudioError)
+
+
+def test_a_name_is_never_a_protocol(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("pipe:0.wav", "concat:a|b.wav", "take%03d.wav"):
+        encode(tmp_path / name, tone())
+        assert_is_tone(read_audio(Path(name)))
 
 
 @pytest.mark.parametrize(
