@@ -22,6 +22,7 @@ from diarize.weights.storage import pack_weights, read_weights
 Network = RelationNetwork | VectorNetwork
 
 _LARGEST_DRAFT = 256  # clusters
+_FULL_CAUTION = 300.0  # seconds of speech
 
 
 @dataclass
@@ -84,7 +85,9 @@ class DraftingSharc(Sharc):
         return _keep_largest(voices, self.finish(voices, labels, SpeakerCount(most)), most)
 
     def finish(self, voices: Voices, draft: Labels, count: SpeakerCount) -> Labels:
-        return self._stricter(self.final_caution)._merge(voices, draft, count)
+        # In a short clip few voices can be confused, and caution would only split one of them.
+        share = min(1.0, float(voices.pieces.durations.sum()) / _FULL_CAUTION)
+        return self._stricter(self.final_caution**share)._merge(voices, draft, count)
 
     def _stricter(self, caution: float) -> Sharc:
         """With `caution` times the threshold's odds."""
