@@ -11,6 +11,7 @@ import pytest
 from diarize import Diarization, Turn
 from diarize.errors import FormatError
 from diarize.formats.catalogue import rttm_catalogue, rttm_finder
+from diarize.formats.matching import Identity
 from diarize.formats.rttm import format_rttm, read_rttm, recording_id
 from diarize.formats.uem import read_uem
 
@@ -35,12 +36,23 @@ WAYS_TO_SAVE = {
     "title and header": lambda text: "Speaker turns, v2\n\ntype file chnl tbeg tdur\n" + text,
     "decomposed accents": lambda text: unicodedata.normalize("NFD", text),
     "spaces in names": lambda text: text.replace("_", " "),
+    "commas": lambda text: "Turns,,,\n,,,\n" + text.replace(" ", ",").replace("\n", ",,\n"),
+    "commas and spaces": lambda text: text.replace(" ", ", ").replace("_", " "),
+    "quoted cells": lambda text: re.sub(r"\S+", r'"\g<0>"', text).replace(" ", ","),
+    "tabs and quotes": lambda text: re.sub(r"\S+", r'"\g<0>"', text).replace(" ", "\t"),
+    "empty cells": lambda text: text.replace(" ", ",").replace("<NA>", ""),
+    "decimal commas": lambda text: text.replace(" ", "\t").replace(".", ","),
+    "semicolons": lambda text: text.replace(" ", ";").replace(".", ","),
 }
 RTTM_DIALECTS = {
     "nine fields": RTTM.replace(" <NA>\n", "\n"),
     "nine fields and spaces": RTTM.replace(" <NA>\n", "\n").replace("_", " "),
     "lower case": RTTM.replace("SPEAKER", "speaker").replace("<NA>", "<na>"),
     "confidence": RTTM.replace("<NA> <NA>\n", "0.93 <NA>\n"),
+    "full confidence": RTTM.replace("<NA> <NA>\n", "1 <NA>\n"),
+    "confidence with a comma": RTTM.replace("<NA> <NA>\n", "0,93 <NA>\n"),
+    "lookahead": RTTM.replace("<NA> <NA>\n", "<NA> 30\n"),
+    "whole confidence and lookahead": RTTM.replace("<NA> <NA>\n", "0 0\n"),
     "other records": "SPKR-INFO réunion_1 1 <NA> <NA> <NA> unknown 2 <NA> <NA>\n" + RTTM,
     "zero length": RTTM + "SPEAKER réunion_1 1 5 0 <NA> <NA> ghost <NA> <NA>\n",
 }
@@ -80,13 +92,13 @@ def test_a_file_without_turns_is_empty(tmp_path, text):
         ("SPEAKER a 1 0 inf <NA> <NA> A <NA> <NA>", "duration 'inf'"),
         ("SPEAKER a 1 -1 2 <NA> <NA> A <NA> <NA>", "start '-1'"),
         ("SPEAKER a 1 3 -2 <NA> <NA> A <NA> <NA>", "duration '-2'"),
-        ("SPEAKER a 1 0,5 1 <NA> <NA> A <NA> <NA>", "start '0,5'"),
+        ("SPEAKER a 1 1,250 1 <NA> <NA> A <NA> <NA>", "start '1,250'"),
         ("SPEAKER a 1 0.5 <NA> <NA> A <NA> <NA>", "duration '<NA>'"),
         ("SPEAKER a 1 0.5 1.5 2.0 <NA> <NA> A <NA> <NA>", "too many fields"),
         ("SPEAKER a 1 0 1 <NA> <NA> Speaker 2 <NA>", "name or a confidence"),
         ("SPEAKER a 1 0.5", "has 4"),
         ("SPEAKR a 1 0 1 <NA> <NA> A <NA> <NA>", "'SPEAKR'"),
-        ("SPEAKER,a,1,0,1,<NA>,<NA>,A,<NA>,<NA>", "then a space"),
+        ("SPEAKER|a|1| 0 |1|<NA>|<NA>|A|<NA>|<NA>", "then a space"),
         (rttm_line("a").rstrip() * 2, "its own line"),
     ],
 )
@@ -102,7 +114,7 @@ def test_a_bad_uem_line_is_named(tmp_path, line):
         read_uem(save(tmp_path / "a.uem", UEM + line))
 
 
-@pytest.mark.parametrize("content", [b"Not Found", RTTM.encode("latin-1"), b"\0" * 99])
+@pytest.mark.parametrize("content", [b"Not Found", b"\x89PNG\r\n\x1a\n", b"\0" * 99])
 def test_other_content_does_not_pass_for_silence(tmp_path, content):
     (tmp_path / "a.rttm").write_bytes(content)
     with pytest.raises(FormatError, match="line 1"):
@@ -114,6 +126,21 @@ def test_other_content_does_not_pass_for_silence(tmp_path, content):
 def test_every_unicode_encoding_is_read_with_any_line_end(tmp_path, encoding, end):
     (tmp_path / "a.rttm").write_bytes(RTTM.replace("\n", end).encode(encoding))
     assert read_rttm(tmp_path / "a.rttm") == TURNS
+
+
+@pytest.mark.parametrize("name", ["Zoé", "Søren", "Iñaki", "Åsa", "Niccolò", "O’Neil", "Weiß"])
+def test_a_name_in_windows_1252_is_read_with_a_note_however_late(tmp_path, caplog, name):
+    text = rttm_line("a") + ";; take 2\n" * 25_000 + rttm_line("a", name)
+    (tmp_path / "a.rttm").write_bytes(text.encode("cp1252"))
+    assert set(read_rttm(tmp_path / "a.rttm")["a"].speakers) == {"A", name}
+    assert "a.rttm: read as Windows-1252" in caplog.text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32-le"])
+@pytest.mark.parametrize("name", ["A", "田中"])
+def test_unicode_needs_no_note(tmp_path, caplog, encoding, name):
+    (tmp_path / "a.rttm").write_bytes(rttm_line("a", name).encode(encoding))
+    assert (read_rttm(tmp_path / "a.rttm")["a"].speakers, caplog.text) == ((name,), "")
 
 
 def test_ids_are_one_field():
@@ -168,8 +195,7 @@ def test_a_folder_may_hold_other_things(tmp_path):
     save(tmp_path / "deep/a.b.Rttm", "")
     (tmp_path / "deep/loop").symlink_to(tmp_path)
     catalogue = rttm_catalogue(tmp_path)
-    assert [identity.path for identity in catalogue.entries] == ["deep/a.b"]
-    assert not catalogue.errors
+    assert catalogue == {Identity.of("deep/a.b"): Diarization()}
 
 
 @pytest.mark.parametrize("name", ["missing.rttm", "."])

@@ -90,7 +90,7 @@ def test_srt(saved):
     path = saved(AWKWARD, "srt", transcript=CUES)
     expected = [flat(f"{cue.speaker}: {cue.text}") for cue in CUES]
     assert [flat(cue.content) for cue in srt.parse(path.read_text("utf-8"))] == expected
-    assert [flat(cue.text) for cue in diarize.attribute(AWKWARD, path)] == expected
+    assert [flat(cue.text) for cue in diarize.attribute(AWKWARD, path)] == list(map(flat, TEXTS))
     assert "<b>" not in path.read_text("utf-8")
 
 
@@ -104,6 +104,12 @@ def test_webvtt(saved):
     read = [(flat(html.unescape(c.voice)), flat(html.unescape(c.text))) for c in webvtt.read(path)]
     assert read == [(flat(cue.speaker), flat(cue.text)) for cue in CUES]
     assert path.read_text("utf-8").count("-->") == len(CUES)
+
+
+def test_subtitles_stay_in_order_of_time_when_cues_that_overlap_are_split(saved):
+    transcript = [{"start": 0, "end": 8, "text": "One. Two."}, {"start": 1, "end": 2, "text": "Oh"}]
+    path = saved(Diarization((Turn(0, 4, "A"), Turn(4, 8, "B"))), "vtt", transcript=transcript)
+    assert [cue.text for cue in webvtt.read(path)] == ["One.", "Oh", "Two."]
 
 
 def test_csv(saved):

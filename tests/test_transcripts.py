@@ -139,7 +139,7 @@ def test_ways_to_save_a_transcript_change_nothing(tmp_path, name, way):
         ("a.srt", FILES["a.srt"].replace("02,200", "09,200"), "line 6: the cue ends before"),
         ("a.vtt", FILES["a.vtt"].replace("00:03.500", ""), "line 6: expected times"),
         ("a.srt", "Dear all,\nhere are the minutes", "line 1: expected times"),
-        ("a.ctm", FILES["a.ctm"].replace("2.2", "2,2"), "line 4: the start '2,2'"),
+        ("a.ctm", FILES["a.ctm"].replace("2.2", "2:2"), "line 4: the start '2:2'"),
         ("a.ctm", "a 1 0.5 word", "line 1: expected recording"),
         ("a.json", '{"segments": [\n{"start": 1,]}', "line 2: not JSON"),
         ("a.json", "[" * 100_000, "nested too deeply"),
@@ -171,6 +171,58 @@ def test_the_labels_of_an_earlier_diarization_are_not_taken_for_words(tmp_path, 
     assert (
         said(TWO, save(tmp_path / "a.srt", FILES["a.srt"].replace("Très", label + "Très"))) == SAID
     )
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text", "cues"),
+    [
+        ("cp1252", "Ça va? Très bien.", 1),
+        ("cp1252", "I think Søren has the figures. That’s €10… or so.", 40),
+        ("cp1250", "Dzień dobry, proszę usiąść. Zaczynamy dzisiejsze spotkanie.", 40),
+        ("cp1251", "Добрый день, садитесь, пожалуйста.", 40),
+        ("cp932", "こんにちは。今日の会議を始めましょう。", 40),
+    ],
+)
+def test_subtitles_in_a_code_page_are_read(tmp_path, encoding, text, cues):
+    srt = f"1\r\n00:00:01,000 --> 00:00:02,000\r\n{text}\r\n\r\n" * cues
+    (path := tmp_path / "a.srt").write_bytes(srt.encode(encoding))
+    assert [cue.text for cue in read_transcript(path)] == [text] * cues
+
+
+def test_the_exports_of_teams_and_zoom_give_words_without_names(tmp_path):
+    teams = (
+        "WEBVTT\n\n3f1c-9a/12-0\n0:0:0.90 --> 0:0:1.800\n<v Lee, Jo>Ça va?</v>\n\n"
+        "3f1c-9a/13-0\n0:0:3.80 --> 0:0:3.720\n<v Dr. Li>Très bien.</v>\n"
+    )
+    cues = read_transcript(save(tmp_path / "teams.vtt", teams))
+    assert ([cue.start for cue in cues], said(TWO, cues)) == ([0.09, 3.08], SAID)
+    zoom = FILES["a.vtt"].replace("Ça", "Jo Lee (she/her): Ça").replace("Très", "Dr. Li: Très")
+    assert said(TWO, save(tmp_path / "zoom.vtt", zoom)) == SAID
+
+
+@pytest.mark.parametrize("text", ["10:30 -> 11:00", "Lunch --> 12:30", "a --> b", "Note: this"])
+@pytest.mark.parametrize("name", ["a.srt", "a.vtt"])
+def test_text_that_looks_like_times_or_a_name_stays_text(tmp_path, name, text):
+    cues = read_transcript(save(tmp_path / name, FILES[name].replace("Ça va?", text)))
+    assert [cue.text for cue in cues] == [text, "Très bien."]
+
+
+def test_a_song_in_a_doubly_spaced_file_is_no_comment(tmp_path):
+    text = FILES["a.srt"].replace("Ça va?", "# la la #").replace("\n", "\n\n")
+    assert read_transcript(save(tmp_path / "a.srt", text))[0].text == "# la la #"
+
+
+def test_a_ctm_with_decimal_commas_keeps_those_of_its_words(tmp_path):
+    (cue,) = read_transcript(save(tmp_path / "a.ctm", "x 1 0,5 1,250 3,5\n"))
+    assert (cue.start, cue.end, cue.text) == (0.5, 1.75, "3,5")
+
+
+def test_a_long_text_keeps_its_word_times_after_cuts_and_additions():
+    words = [{"word": f"w{n}", "start": n, "end": n + 1} for n in range(5000)]
+    kept = [n for n in range(5000) if n % 50 and not 1500 < n < 2900]
+    text = " ".join(f"W{n}," + " new" * (n % 70 == 1) for n in kept)
+    cues = diarize.attribute(TWO, {"text": text, "words": words})
+    assert [word.start for cue in cues for word in cue.words if not word.estimated] == kept
 
 
 def test_a_ctm_keeps_its_channels_apart_and_its_order_where_times_tie(tmp_path):
@@ -267,7 +319,8 @@ def test_a_clock_that_steps_back_does_not_reorder_the_text():
     assert said(TWO, {"text": " one two", "segments": segments}) == [("A", "one"), ("A", "two")]
 
 
-def test_each_word_inside_a_turn_gets_that_turns_speaker():
+def test_each_word_inside_a_turn_gets_that_turns_speaker(monkeypatch):
+    monkeypatch.setattr("diarize.transcripts.attribution._SENTENCES_AT_ONCE", 50)
     rng = random.Random(0)
     turns = [(rng.choice("ABC"), start, start + 2) for start in range(0, 400, 2)]
     words = [(f" w{n}{rng.choice('.  ').strip()}", n / 2 + 0.05, n / 2 + 0.45) for n in range(800)]

@@ -24,8 +24,9 @@ def export(
 ) -> None:
     """Write saved results in other formats, or with a transcript, without diarizing again."""
     from diarize.cli.outcomes import choose_outputs, report_outcomes, usable
-    from diarize.corpus import saved
+    from diarize.corpus.exporting import export_results
+    from diarize.corpus.saved import find_results
 
     outputs = choose_outputs(formats, transcript, exclusive, voiceprints)
-    results, failed = usable(*saved.find_results(inputs))
-    report_outcomes(saved.export(results, out, outputs, transcript, audio), len(results), failed)
+    results, failed = usable(*find_results(inputs))
+    report_outcomes(export_results(results, out, outputs, transcript, audio), len(results), failed)

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from diarize.errors import FormatError
-from diarize.formats.lines import COMMENT_MARKS, parse_seconds, read_lines
+from diarize.formats.lines import COMMENT_MARKS, parse_seconds
+from diarize.formats.text import read_lines
 
 T = TypeVar("T")
 

@@ -1,24 +1,27 @@
-"""Text files. RTTM, UEM and CTM have one record a line, in fields separated by white space."""
+"""Files with one record a line, in fields: RTTM, UEM and CTM."""
 
-import json
+import csv
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import dropwhile
 from pathlib import Path
 from typing import TypeVar
 
 from diarize.errors import FormatError
+from diarize.formats.text import read_lines
 
 Record = TypeVar("Record")
 
 LATEST_TIME = 1e9  # seconds, or thirty years; anything later is not a place in a recording
 COMMENT_MARKS = (";", "#", "//")
-_BYTE_ORDER_MARK = "\ufeff"
-_LINE_END = re.compile(r"\r*\n|\r")
 _NUMBER_FIELD = re.compile(r"""(?:^|[\s,;"])[-+]?\.?\d[\d.]*(?:$|[\s,;"])""")
+_NUMBER_CELL = re.compile(r'([,;]|\t(?=")) *"?\d+(?:[.,]\d+)?"? *\1')
+_DECIMAL_COMMA = re.compile(r"(?![1-9]\d{0,2},\d{3}$)\d+,\d+")  # 1,250 may be over a thousand
 
 
+@lru_cache(1024)
 def as_field(text: str) -> str:
     """Spell a name as one field: in Unicode NFC, with `_` for each white-space character."""
     printable = text.encode(errors="backslashreplace").decode()  # a file name may be any bytes
@@ -30,15 +33,27 @@ def recording_id(name: str) -> str:
     return as_field(name).replace("/", "_")
 
 
-def read_records(path: Path, parse: Callable[[list[str]], Record]) -> Iterator[Record]:
-    """Parse the fields of each line, adding file and line number to any `FormatError`."""
-    lines = _content_lines(path)
-    # Every record has a number in it, so leading lines without one are a title or column names.
-    records = list(dropwhile(lambda line: not _NUMBER_FIELD.search(line[1]), lines))
-    # With no record after them they are parsed after all, lest any text pass for an empty file.
-    for number, line in records or lines:
+def read_records(
+    path: Path, parse: Callable[[list[str]], Record], times: slice
+) -> Iterator[Record]:
+    """Parse the fields of each line, adding file and line number to any `FormatError`.
+
+    The fields at `times` may have decimal commas.
+    """
+    lines = _record_lines(path)
+    split = _splitter(lines[0][1] if lines else "")
+    is_in_commas = any(
+        _DECIMAL_COMMA.fullmatch(field)
+        for _, line in lines
+        if "," in line
+        for field in split(line)[times]
+    )
+    for number, line in lines:
+        fields = split(line)
+        if is_in_commas:
+            fields[times] = [field.replace(",", ".") for field in fields[times]]
         try:
-            yield parse(line.split())
+            yield parse(fields)
         except FormatError as error:
             raise FormatError(f"{path}, line {number}: {error}") from None
 
@@ -60,23 +75,27 @@ def parse_seconds(field: str, meaning: str) -> float:
     return seconds
 
 
-def read_lines(path: Path) -> list[str]:
-    try:
-        content = path.read_bytes()
-        text = content.decode(json.detect_encoding(content))  # UTF-8, UTF-16 or UTF-32
-    except OSError as error:
-        raise FormatError(f"{path}: cannot be read ({error.strerror})") from None
-    except UnicodeDecodeError as error:
-        number = error.object.count(b"\n", 0, error.start) + 1
-        raise FormatError(f"{path}, line {number}: not UTF-8 text; save it as UTF-8") from None
-    # Files joined with `cat` have byte-order marks in the middle too.
-    return [line.lstrip(_BYTE_ORDER_MARK) for line in _LINE_END.split(text)]
-
-
-def _content_lines(path: Path) -> list[tuple[int, str]]:
-    """The lines that are neither blank nor comments, with their numbers."""
-    return [
+def _record_lines(path: Path) -> list[tuple[int, str]]:
+    """The lines that hold records, with their numbers."""
+    lines = [
         (number, line)
         for number, line in enumerate(map(str.strip, read_lines(path)), start=1)
-        if line and not line.startswith(COMMENT_MARKS)
+        if line.strip(',"') and not line.startswith(COMMENT_MARKS)
     ]
+    # Every record has a number in it, so leading lines without one are a title or column names.
+    records = list(dropwhile(lambda line: not _NUMBER_FIELD.search(line[1]), lines))
+    # With no record after them they are parsed after all, lest any text pass for an empty file.
+    return records or lines
+
+
+def _splitter(first: str) -> Callable[[str], list[str]]:
+    """Fields are parted by white space, unless the first record is a spreadsheet's row."""
+    if not (cell := _NUMBER_CELL.search(first)) or first.count(cell[1]) < 3:
+        return str.split
+
+    def split(line: str) -> list[str]:
+        row = line.rstrip(cell[1])[: csv.field_size_limit()]
+        cells = next(csv.reader([row], delimiter=cell[1], skipinitialspace=True))
+        return [word for each in cells for word in each.split() or ["<NA>"]] or [line]
+
+    return split

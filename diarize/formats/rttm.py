@@ -23,14 +23,16 @@ _OTHER_RECORD_TYPES = re.compile(
     re.IGNORECASE,
 )
 _UNUSED = re.compile(r"<NA>|N/?A|-", re.IGNORECASE)
-_DECIMAL = re.compile(r"[-+]?\d*\.\d+(e[-+]?\d+)?", re.IGNORECASE)
+_NOT_A_NAME = re.compile(rf"{_UNUSED.pattern}|[-+]?\d*[.,]\d+(e[-+]?\d+)?", re.IGNORECASE)
+# The format's own last two fields. Before <NA>, a whole number but 1 may be that of `Speaker 2`.
+_STANDARD_END = re.compile(r"(<NA>|1) <NA>|(<NA>|[\d.,]+) [\d.,]+", re.IGNORECASE)
 _END_OF_TIMES = 5  # index of the first field after the duration, when the id is one word
 
 
 def read_rttm(path: Path) -> dict[str, Diarization]:
     """The diarization of each recording in a file, by id. Turns of no length are dropped."""
     turns: dict[str, list[Turn]] = {}
-    for recording, turn in filter(None, read_records(path, _parse_turn)):
+    for recording, turn in filter(None, read_records(path, _parse_turn, slice(3, 5))):
         turns.setdefault(recording, []).append(turn)
     return {
         recording: Diarization(tuple(turn for turn in its_turns if turn.duration > 0))
@@ -97,9 +99,11 @@ def _find_end_of_times(fields: list[str]) -> int:
 
 def _parse_speaker(fields: list[str]) -> str:
     """Read a name, which may have spaces, from before the optional confidence and lookahead."""
+    if _STANDARD_END.fullmatch(" ".join(fields[1:])):
+        return as_field(fields[0])
     words = list(fields)
     for _ in range(2):
-        if len(words) > 1 and (_UNUSED.fullmatch(words[-1]) or _DECIMAL.fullmatch(words[-1])):
+        if len(words) > 1 and _NOT_A_NAME.fullmatch(words[-1]):
             words.pop()
     if len(words) > 1 and any("<NA>" in word.upper() for word in words):
         raise FormatError("too many fields; give each turn its own line of nine or ten")

@@ -17,13 +17,13 @@ _CONTROLS = re.compile(r"[\s\x00-\x1f\x7f]+")
 def format_srt(cues: Sequence[Cue]) -> str:
     return "".join(
         f"{number}\n{_timing(cue, ',')}\n{_inert(label(cue, _lines(cue.text))) or '?'}\n\n"
-        for number, cue in enumerate(cues, start=1)
+        for number, cue in enumerate(_by_start(cues), start=1)
     )
 
 
 def format_vtt(cues: Sequence[Cue]) -> str:
     blocks = ["WEBVTT"]
-    for cue in cues:
+    for cue in _by_start(cues):
         name = html.escape(one_line(cue.speaker or ""), quote=False)
         text = html.escape(_lines(cue.text), quote=False) or name or "?"
         voice = f"<v {name}{' ' * name.endswith('--')}>" if name else ""  # no `-->`
@@ -50,6 +50,11 @@ def label(cue: Cue, text: str) -> str:
 
 def one_line(text: str) -> str:
     return _CONTROLS.sub(" ", text).strip()
+
+
+def _by_start(cues: Sequence[Cue]) -> list[Cue]:
+    """WebVTT requires this order, which splitting cues that overlap can upset."""
+    return sorted(cues, key=lambda cue: cue.start)
 
 
 def _lines(text: str) -> str:

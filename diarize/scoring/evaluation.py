@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from diarize.errors import FormatError
-from diarize.formats.catalogue import Catalogue, Lookup, list_names, rttm_catalogue, uem_catalogue
+from diarize.formats.catalogue import rttm_catalogue, uem_catalogue
+from diarize.formats.matching import Lookup, list_names
 from diarize.formats.uem import Regions
 from diarize.result import Diarization
 from diarize.scoring.metrics import check_collar, score
@@ -59,16 +60,26 @@ def evaluate(
     """Score each reference recording. A bad file in a folder is reported, not raised."""
     check_collar(collar)
     references, hypotheses = rttm_catalogue(reference), rttm_catalogue(hypothesis)
-    guesses = hypotheses.lookup(references.entries, any_name=references.is_single)
-    _require_a_match(references, guesses)
-    regions = uem_catalogue(uem).lookup(references.entries) if uem else None
-    errors = references.errors + hypotheses.errors + (regions.catalogue.errors if regions else [])
+    uems = uem_catalogue(uem) if uem else {}
+    read = (*references.values(), *hypotheses.values(), *uems.values())
+    errors = [each for each in read if isinstance(each, FormatError)]
+    guesses = Lookup(hypothesis, hypotheses, references, any_name=not reference.is_dir())
+    regions = Lookup(uem, uems, references) if uem else None
+    if not any(recording in guesses for recording in references):
+        if errors:  # the likelier cause
+            raise errors[0]
+        raise FormatError(
+            f"no recording is on both sides: {reference} has {list_names(references)}, "
+            f"but {hypothesis} has {list_names(hypotheses)}; make file names or ids agree"
+        )
 
     pairs = {}
-    for recording in references.entries:
+    for recording, truth in references.items():
+        if isinstance(truth, FormatError):
+            continue
         try:
             pairs[recording.path] = Pair(
-                references.labels(recording),
+                truth,
                 guesses.find(recording) if recording in guesses else Diarization(),
                 regions.find(recording) if regions else None,
             )
@@ -81,26 +92,14 @@ def evaluate(
         name: score(truth, guess, uem=its_regions, collar=collar, skip_overlap=skip_overlap)
         for name, (truth, guess, its_regions) in pairs.items()
     }
-    unanswered = (each.path for each in references.entries if each not in guesses)
+    unanswered = (each.path for each in references if each not in guesses)
     return Evaluation(
         scores=scores,
         without_hypothesis=[name for name in unanswered if name in scores],
         without_reference=[each.path for each in guesses.unclaimed],
-        left_out=[each.path for each in references.entries if each.path not in scores],
+        left_out=[each.path for each in references if each.path not in scores],
         errors=list(dict.fromkeys(map(str, errors))),
         pairs=pairs,
         collar=collar,
         skip_overlap=skip_overlap,
-    )
-
-
-def _require_a_match(references: Catalogue[Diarization], guesses: Lookup[Diarization]) -> None:
-    if any(recording in guesses for recording in references.entries):
-        return
-    hypotheses = guesses.catalogue
-    if errors := references.errors + hypotheses.errors:  # the likelier cause
-        raise errors[0]
-    raise FormatError(
-        f"no recording is on both sides: {references.path} has {list_names(references.entries)}, "
-        f"but {hypotheses.path} has {list_names(hypotheses.entries)}; make file names or ids agree"
     )

@@ -17,6 +17,7 @@ _RIVAL = 0.5  # of the best speaker's share of a word; with as much, another con
 _FLOOR = 0.5  # the extra weight of being the speaker in the exclusive view
 _REACH = 2.0  # seconds; a sentence further from all speech has no speaker
 _SHORTEST_GUESS = 1.5  # seconds; estimated times cannot show a shorter change inside a sentence
+_SENTENCES_AT_ONCE = 500  # or memory would grow with words times speakers
 _NOBODY = -1
 
 
@@ -24,7 +25,7 @@ def attribute(result: Diarization, cues: Sequence[Cue]) -> tuple[Cue, ...]:
     """The same words in the same order, in cues of one speaker each."""
     cues = [cue for cue in cues if cue.words]
     names = (*result.speakers, None)
-    chosen = iter(_choose(result, cues).tolist() if cues and result.turns else [])
+    chosen = _speakers(result, cues) if cues and result.turns else iter(())
     return tuple(
         part
         for cue in cues
@@ -32,16 +33,24 @@ def attribute(result: Diarization, cues: Sequence[Cue]) -> tuple[Cue, ...]:
     )
 
 
-def _choose(result: Diarization, cues: Sequence[Cue]) -> Integers:
+def _speakers(result: Diarization, cues: Sequence[Cue]) -> Iterator[int]:
     """For each word, its speaker's place in `result.speakers`."""
     words = [word for cue in cues for word in cue.words]
+    opens = np.fromiter(_opens_sentence(cues), bool)
+    speech, floor = (_regions(each, result.speakers) for each in (result, result.exclusive))
+    for first, end in pairwise([*np.flatnonzero(opens)[::_SENTENCES_AT_ONCE], len(words)]):
+        yield from _choose(words[first:end], opens[first:end], speech, floor).tolist()
+
+
+def _choose(
+    words: list[Word], opens: np.ndarray, speech: list[Floats], floor: list[Floats]
+) -> Integers:
+    """`opens` marks the first word of each sentence; the regions are by speaker."""
     starts, ends = np.array([(word.start, word.end) for word in words]).T
     ends = np.maximum(ends, starts + _SHORTEST_WORD)
-    opens = np.fromiter(_opens_sentence(cues), bool)
     firsts, sentences = np.flatnonzero(opens), opens.cumsum() - 1
 
     # Each of these is (words, speakers).
-    speech, floor = (_regions(each, result.speakers) for each in (result, result.exclusive))
     shared = np.column_stack([_shared(starts, ends, regions) for regions in speech])
     distances = np.column_stack([_distances(starts, ends, regions) for regions in speech])
     leading = np.column_stack([_shared(starts, ends, regions) for regions in floor])

@@ -8,8 +8,9 @@ from itertools import groupby, pairwise
 from pathlib import Path
 
 from diarize.errors import FormatError
-from diarize.formats.lines import COMMENT_MARKS, read_lines
+from diarize.formats.lines import COMMENT_MARKS
 from diarize.formats.subtitles import SRT_MARKUP, WORD_JOINER
+from diarize.formats.text import read_lines
 from diarize.formats.writing_systems import split_words
 from diarize.result import Cue
 from diarize.transcripts.words import Heard, make_cue
@@ -19,9 +20,14 @@ _TIME = r"(?:\d{1,5}:){1,2}(?:[0-5]?\d|60)(?:[.,]\d+|:\d{3})?"
 _POINT = re.compile(r",|:(?=\d{3}$)")
 _TIMING = re.compile(rf"({_TIME})\s*--?>\s*({_TIME})(?:\s.*)?")
 _MEANT_AS_TIMING = re.compile(r"\S*\d:\d\S*\s*--?>|\S*\s*--?>\s*\d+:\d")
+_FINE_TIME = re.compile(r"\d:\d+[.,:]\d")  # which a time of day in a cue's text is not
+# Teams pads no field, not even the milliseconds: `0:0:7.80` comes before `0:0:7.120`.
+_UNPADDED = re.compile(r"--> \d:\d:\d+\.\d\d0$")
 _WORD_TIME = re.compile(rf"<({_TIME})>")
-_VTT_MARKUP = re.compile(r"</?(?:c|v|lang|ruby)(?:[.\s][^<>]*)?>|<rt>[^<]*(?:</rt>)?")
+_VTT_MARKUP = re.compile(r"</?(?:c|v|lang|ruby)(?:[.\s][^<>]*)?>|<rt\b[^<]*(?:</rt>)?")
 _LABEL = re.compile(r"^\[?(?:SPEAKER|VOICE)_\d+\]?:\s*")  # from an earlier diarization
+_NAME = re.compile(r"^[^:]{1,60}: +")
+_MOSTLY_NAMED = 0.9  # of the cues
 _VTT_ASIDE = re.compile(r"(?:WEBVTT|NOTE|STYLE|REGION)(?:\s|$)")
 
 
@@ -33,13 +39,16 @@ class _Caption:
 
 
 def read_captions(path: Path) -> list[Cue]:
-    lines = [line.strip() for line in read_lines(path)]
+    lines = [line.strip() for line in read_lines(path, is_prose=True)]
+    if any(map(_UNPADDED.search, lines)):
+        lines = list(map(_padded, lines))
     is_vtt = path.suffix.lower() == ".vtt" or next(filter(None, lines), "").startswith("WEBVTT")
     captions = sorted(_captions(path, lines, is_vtt), key=lambda caption: caption.start)
     for caption in captions:
         bare = (SRT_MARKUP.sub("", _VTT_MARKUP.sub("", line)).strip() for line in caption.lines)
         caption.lines = list(filter(_plain, (_LABEL.sub("", line) for line in bare)))
     _unroll(captions)
+    _drop_names(captions)
     return [cue for caption in captions if (cue := _cue(caption, is_vtt)).words]
 
 
@@ -55,16 +64,18 @@ def _captions(path: Path, lines: list[str], is_vtt: bool) -> list[_Caption]:
             continue  # the cue's number, in a file with every line doubly spaced
         for index in block:
             line = lines[index]
-            if timing := _TIMING.fullmatch(line):
+            is_between = not is_timed and (not captions or captions[-1].lines)
+            is_text = is_timed and not _FINE_TIME.search(line)
+            if not is_text and (timing := _TIMING.fullmatch(line)):
                 captions.append(_Caption(_seconds(timing[1]), _seconds(timing[2])))
                 is_aside, is_timed = False, True
                 if captions[-1].end < captions[-1].start:
                     raise FormatError(f"{path}, line {index + 1}: the cue ends before it starts")
-            elif is_aside or (not is_timed and line.startswith(COMMENT_MARKS)):
+            elif is_aside or (is_between and line.startswith(COMMENT_MARKS)):
                 continue
             elif _is_timing(lines, index + 1) and (line.isdecimal() or not is_timed):
                 continue  # the cue's number or name
-            elif _MEANT_AS_TIMING.match(line) or (
+            elif (not is_text and _MEANT_AS_TIMING.match(line)) or (
                 not is_timed and index > block[0] and first.isdecimal()
             ):
                 raise _no_times(path, index, line)
@@ -94,6 +105,12 @@ def _no_times(path: Path, index: int, line: str) -> FormatError:
     )
 
 
+def _padded(line: str) -> str:
+    if not _TIMING.fullmatch(line):
+        return line
+    return re.sub(r"(?<=\.)\d+", lambda digits: digits[0].zfill(3), line)
+
+
 def _seconds(time: str) -> float:
     parts = reversed(_POINT.sub(".", time).split(":"))
     return round(sum(float(part) * 60**place for place, part in enumerate(parts)), 6)
@@ -115,6 +132,15 @@ def _unroll(captions: list[_Caption]) -> None:
     if rolled and 2 * sum(map(bool, carried)) > len(captions):
         for caption, count in zip(captions, carried, strict=True):
             del caption.lines[:count]
+
+
+def _drop_names(captions: list[_Caption]) -> None:
+    """Zoom begins every cue with `Name: `, where Teams has a voice tag."""
+    spoken = [caption.lines for caption in captions if caption.lines]
+    named = sum(bool(_NAME.match(lines[0])) for lines in spoken)
+    if named > 1 and named >= _MOSTLY_NAMED * len(spoken):
+        for lines in spoken:
+            lines[0] = _NAME.sub("", lines[0])
 
 
 def _cue(caption: _Caption, is_vtt: bool) -> Cue:

@@ -16,7 +16,8 @@ def read_ctm(path: Path) -> dict[str, list[Cue]]:
     """The cues of each recording in a file, by id."""
     words = defaultdict(list)
     cues: dict[str, list[Cue]] = defaultdict(list)
-    for track, word in sorted(read_records(path, _parse_word), key=lambda row: row[1].start or 0):
+    rows = read_records(path, _parse_word, slice(2, 4))
+    for track, word in sorted(rows, key=lambda row: row[1].start or 0):
         words[track].append(word)
     # Each channel makes its own cues, or two people who talk at once would share a sentence.
     for (recording, _), heard in words.items():

@@ -3,16 +3,18 @@
 import json
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import asdict, is_dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from diarize.errors import FormatError
-from diarize.formats.catalogue import Catalogue, Entry, find_files
+from diarize.formats.catalogue import named_files
 from diarize.formats.json_values import located, read_json
-from diarize.formats.matching import Identity
+from diarize.formats.matching import Catalogue, Identity, finder
 from diarize.result import Cue
 from diarize.transcripts.captions import read_captions
 from diarize.transcripts.ctm import read_ctm
@@ -26,6 +28,12 @@ _ADDITION = re.compile(
 )
 
 Reader = Callable[[], list[Cue]]
+
+
+class _Candidate(NamedTuple):
+    name: str
+    file: Path
+    read: Reader
 
 
 def read_transcript(path: Path) -> list[Cue]:
@@ -59,53 +67,44 @@ def as_cues(transcript: Any) -> list[Cue]:
 def transcript_finder(
     path: Path, names: Iterable[str], is_output: Callable[[Path], object]
 ) -> Callable[[str], list[Cue]]:
-    """As `rttm_finder`. In a folder, the files that `is_output` tells as ours are passed over."""
-    wanted = {Identity.of(name) for name in names}
-    if not os.path.isdir(path):  # noqa: PTH112 - `Path.is_dir` raises if access is denied
-        entries = _entries(path, path.stem)
-        if len(entries) == 1 and not isinstance(read := entries[0].labels, FormatError):
-            read()  # a mistake in a lone file is told before any model is loaded
-    else:
-        files = [file for suffix in SUFFIXES for file in find_files(path, suffix)]
-        entries = [
-            entry
-            for file in files
-            if not is_output(file)
-            for entry in _entries(file, file.relative_to(path).with_suffix("").as_posix())
-        ]
-        if not entries:
+    """A function from each of `names` to its transcript. Files of ours in a folder are not used."""
+    names = list(names)
+    if os.path.isdir(path):  # noqa: PTH112 - `Path.is_dir` raises if access is denied
+        files = [(name, file) for name, file in named_files(path, *SUFFIXES) if not is_output(file)]
+        if not files:
             raise FormatError(f"{path}: has no transcripts; they end in {', '.join(SUFFIXES)}")
-    catalogue = _by_recording(path, entries, {Path(each.path).name for each in wanted})
-    lookup = catalogue.lookup(wanted, any_name=True)
-    return lambda name: lookup.find(Identity.of(name))()
+        candidates = [each for name, file in files for each in _candidates(name, file)]
+    else:
+        candidates = _candidates(path.stem, path)
+        # A mistake in a lone file is told before any model is loaded.
+        candidates = [each._replace(read=each.read().copy) for each in candidates]
+    find = finder(path, _by_recording(candidates, {Path(name).name for name in names}), names)
+    return lambda name: find(name)()
 
 
-def _entries(file: Path, name: str) -> list[Entry[Reader]]:
+def _candidates(name: str, file: Path) -> list[_Candidate]:
     """Only a CTM must be read to tell which recordings it holds."""
-    try:
+    with suppress(FormatError):  # told when the file is wanted
         if file.suffix.lower() == ".ctm" and len(by_id := read_ctm(file)) > 1:
-            return [Entry(Identity.of(key), file, cues.copy) for key, cues in by_id.items()]
-    except FormatError:
-        pass  # told again when the file is wanted
-    return [Entry(Identity.of(name), file, partial(read_transcript, file))]
+            return [_Candidate(key, file, cues.copy) for key, cues in by_id.items()]
+    return [_Candidate(name, file, partial(read_transcript, file))]
 
 
-def _by_recording(path: Path, entries: list[Entry[Reader]], stems: set[str]) -> Catalogue[Reader]:
-    kept: dict[Identity, Entry[Reader]] = {}
-    for entry in entries:
-        name = entry.identity.path
-        if Path(name).name not in stems:
-            name = _ADDITION.sub("", name)
-        identity = Identity.of(name)
-        held = kept.setdefault(identity, entry)
-        if held.identity == identity or held is entry:
-            continue
-        if entry.identity == identity:
-            kept[identity] = entry
-        elif held.identity != entry.identity:
-            error = FormatError(f"{held.file} and {entry.file} both fit {name}; keep one")
-            kept[identity] = Entry(held.identity, held.file, error)
-    return Catalogue(path, kept)
+def _by_recording(candidates: list[_Candidate], stems: set[str]) -> Catalogue[Reader]:
+    groups = defaultdict(list)
+    for each in candidates:
+        is_plain = Path(each.name).name in stems
+        groups[each.name if is_plain else _ADDITION.sub("", each.name)].append(each)
+    return {Identity.of(name): _choose(name, group) for name, group in groups.items()}
+
+
+def _choose(name: str, candidates: list[_Candidate]) -> Reader | FormatError:
+    """The first format of the very name or, failing that, of the only name with an addition."""
+    first, *others = [each for each in candidates if each.name == name] or candidates
+    for other in others:
+        if other.name != first.name:
+            return FormatError(f"{first.file} and {other.file} both fit {name}; keep one")
+    return first.read
 
 
 def _plain(value: Any) -> Any:

@@ -12,6 +12,8 @@ from diarize.result import Cue, Word
 _SENTENCE_END = re.compile(r"[.?!…。？！؟।][\"'”’»」』)）\]]*$")
 _PAUSE = 1.0  # seconds; a longer one ends a sentence even without punctuation
 _LONGEST_CUE = 7.0  # seconds, where words come without cues
+_WINDOW = 1000  # words
+_SURE_RUN = 8  # words; fewer in a row may agree by chance
 
 
 class Heard(NamedTuple):
@@ -75,14 +77,26 @@ def _matched(text: str, words: Sequence[Heard]) -> list[Heard]:
     """The words of a text that has been punctuated or corrected, with the times that still fit."""
     written = [Heard(word) for word in split_words(text)]
     spoken = [word._replace(text=part) for word in words for part in split_words(word.text)]
-    if spoken:
-        matcher = SequenceMatcher(None, _bare(written), _bare(spoken))
-        for ours, theirs, size in matcher.get_matching_blocks():
-            for step in range(size):
-                written[ours + step] = spoken[theirs + step]._replace(
-                    text=written[ours + step].text
-                )
+    for ours, theirs in _in_common(_bare(written), _bare(spoken)):
+        written[ours] = spoken[theirs]._replace(text=written[ours].text)
     return written
+
+
+def _in_common(ours: list[str], theirs: list[str]) -> Iterator[tuple[int, int]]:
+    """The places of the words that both have. difflib is quadratic, so it gets windows."""
+    here, there, size = 0, 0, _WINDOW
+    while here < len(ours) and there < len(theirs):
+        matcher = SequenceMatcher(None, ours[here : here + size], theirs[there : there + size])
+        blocks = matcher.get_matching_blocks()  # the last is empty, and lies at both ends
+        is_last = here + size >= len(ours) and there + size >= len(theirs)
+        while not is_last and blocks and blocks[-1].size < _SURE_RUN:
+            blocks.pop()
+        for first, other, length in blocks:
+            yield from ((here + first + step, there + other + step) for step in range(length))
+        if blocks:
+            here, there, size = here + first + length, there + other + length, _WINDOW
+        else:
+            size *= 2
 
 
 def _bare(words: Sequence[Heard]) -> list[str]:
