@@ -24,7 +24,7 @@ def operations(diarizer: Diarizer, recordings: list[Path]) -> dict[str, float]:
             lambda _, inputs: seen.update({stage: inputs[0].shape[:axes].numel()})
         )
 
-    with count("windows", segmenter.network, 1), count("frames", embedder.network, 2):
+    with count("windows", segmenter.network, 1), count("frames", embedder.running, 2):
         for recording in recordings:
             diarizer(recording)
     device = embedder.hardware.device

@@ -82,8 +82,10 @@ def main(
     """The systems take turns, and the median round counts. --senko names the Python that has it."""
     ours = {
         "compact": Timed(Diarizer("embedding=compact")),
+        "compact, int8": Timed(Diarizer("embedding=compact", "precision=int8")),
         "compact, float32": Timed(Diarizer("embedding=compact", "precision=float32")),
         "full-size ECAPA": Timed(full_size()),
+        "full-size ECAPA, int8": Timed(full_size("precision=int8")),
         "full-size ECAPA, float32": Timed(full_size("precision=float32")),
     }
     systems: dict[str, Callable[[Path], float]] = dict(ours)

@@ -9,7 +9,7 @@ defaults:
   - preset: default
 
 device: auto  # cpu, cuda or cuda:N; auto takes a GPU if there is one
-precision: auto  # or float32; auto lets the networks use bfloat16 where the hardware has it
+precision: auto  # bfloat16 where the hardware has it, else int8 for the embedder; or int8, float32
 
 cutting:
   _target_: diarize.cutting.Cutter

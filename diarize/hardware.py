@@ -10,11 +10,14 @@ from torch import Tensor
 
 from diarize.errors import SettingError, require
 
+_PRECISIONS = ("auto", "float32", "int8")
+
 
 @dataclass(frozen=True)
 class Hardware:
     device: torch.device
     bfloat16: bool = False
+    int8: bool = False  # for the embedder, where there is no bfloat16
 
     def autocast(self) -> torch.autocast:
         """Reduced precision, for the networks that bear it."""
@@ -69,10 +72,15 @@ def choose_hardware(device: str, precision: str) -> Hardware:
     name = {"auto": gpu or "cpu", "cuda": gpu}.get(device.lower(), device.lower())
     if name not in devices:
         raise SettingError(f"there is no device {device} here; use auto or {' or '.join(devices)}")
-    require(precision in ("auto", "float32"), f"precision must be auto or float32, not {precision}")
-    # Without the instructions for it, bfloat16 is slower than float32.
+    require(precision in _PRECISIONS, f"precision must be one of {', '.join(_PRECISIONS)}")
+    # Without the instructions for them, both are slower than float32.
     if name == "cpu":
-        native = torch.cpu._is_avx512_bf16_supported()
+        has_bfloat16 = torch.cpu._is_avx512_bf16_supported()
+        has_int8 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
     else:
-        native = torch.cuda.get_device_capability(name) >= (8, 0)
-    return Hardware(torch.device(name), bfloat16=native and precision == "auto")
+        has_bfloat16, has_int8 = torch.cuda.get_device_capability(name) >= (8, 0), False
+    require(has_int8 or precision != "int8", "precision=int8 needs a CPU with AVX2; leave it out")
+    bfloat16 = has_bfloat16 and precision == "auto"
+    return Hardware(
+        torch.device(name), bfloat16, has_int8 and not bfloat16 and precision != "float32"
+    )

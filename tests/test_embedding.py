@@ -1,4 +1,5 @@
 import hashlib
+import platform
 from dataclasses import replace
 
 import numpy as np
@@ -77,15 +78,32 @@ def test_a_checkpoint_in_the_hubs_layout_agrees_with_speechbrain(waveforms, tmp_
     )
 
 
-def test_bfloat16_is_kept_only_for_weights_that_bear_it():
-    fast = replace(CPU, bfloat16=True)
-    embedder = ecapa.compact(fast)
-    assert embedder.hardware.bfloat16
-    # A large offset that is taken away again is harmless in float32, and swamps bfloat16.
-    with torch.no_grad():
-        embedder.network.stem.conv.bias += 3000
-        embedder.network.stem.norm.running_mean += 3000
-    assert not embedder.checked().hardware.bfloat16
+on_x86 = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="int8 needs x86")
+
+
+@pytest.mark.parametrize("precision", ["bfloat16", pytest.param("int8", marks=on_x86)])
+@torch.no_grad()
+def test_reduced_precision_is_kept_only_for_weights_that_bear_it(precision):
+    embedder = ecapa.compact(fast := replace(CPU, **{precision: True}))
+    assert embedder.hardware == fast
+    # A large offset that is taken away again is harmless in float32, and swamps the others.
+    network, noise = embedder.network, torch.arange(8000.0).sin().view(1, 100, 80)
+    network.blocks[2].tdnn1.norm.bias[0] += 3000
+    reader = network.blocks[2].tdnn2.conv
+    reader.bias -= 3000 * reader.weight[:, 0]
+    assert torch.cosine_similarity(network(noise), ecapa.compact(CPU).network(noise)) > 0.9999
+    assert embedder.checked().hardware == CPU
+
+
+@on_x86
+@torch.no_grad()
+def test_int8_gives_the_same_vectors_in_any_batch_and_is_not_trained(waveforms):
+    embedder, exact = ecapa.compact(choose_hardware("cpu", "int8")), ecapa.compact(CPU)(waveforms)
+    rough = embedder(waveforms)
+    assert not torch.allclose(rough, exact)
+    assert torch.cosine_similarity(rough, exact).min() > 0.999
+    assert torch.cosine_similarity(rough[:1], embedder(waveforms[:1])) > 0.9999
+    torch.testing.assert_close(ecapa.trainable(embedder)(waveforms), exact)
 
 
 @pytest.mark.usefixtures("no_hub_ecapa")

@@ -2,15 +2,17 @@
 
 import hashlib
 import logging
+from dataclasses import replace
 from typing import Self
 
 import torch
 from safetensors.torch import load_file
-from torch import Tensor
+from torch import Tensor, nn
 
 from diarize.acoustics.filterbanks import SpeechBrainFilterbanks
 from diarize.audio import read_audio
 from diarize.embedding.ecapa_tdnn import EcapaTdnn, from_speechbrain
+from diarize.embedding.int8 import in_int8
 from diarize.embedding.vectors import VectorEmbedder
 from diarize.errors import ModelError, SettingError
 from diarize.hardware import Hardware, InParts
@@ -38,6 +40,7 @@ class Ecapa(VectorEmbedder):
         self.batch_size = hardware.batch_size(16)
         self.features = SpeechBrainFilterbanks().to(hardware.device)
         self.network = network.to(hardware.device)
+        self.running: nn.Module = self.network  # or a copy of it in int8
         self._in_parts = InParts()
 
     @classmethod
@@ -47,13 +50,18 @@ class Ecapa(VectorEmbedder):
 
     @torch.no_grad()
     def checked(self) -> Self:
-        """Keep to float32 unless bfloat16 gives the same vectors, with these weights and here."""
-        if (fast := self.hardware).bfloat16:
+        """Keep to float32 unless less gives the same vectors, with these weights and here."""
+        fast, plain = self.hardware, Hardware(self.hardware.device)
+        if fast != plain:
             probe = torch.from_numpy(read_audio(PROBE)).view(3, -1)
-            rough = self(probe)
-            self.hardware = Hardware(fast.device)
-            if torch.cosine_similarity(rough, self(probe)).min() > _SAME_VECTOR:
-                self.hardware = fast
+            exact, rough = (self.in_precision(each)(probe) for each in (plain, fast))
+            if not torch.cosine_similarity(exact, rough).min() > _SAME_VECTOR:
+                self.in_precision(plain)
+        return self
+
+    def in_precision(self, hardware: Hardware) -> Self:
+        self.hardware = hardware
+        self.running = in_int8(self.network) if hardware.int8 else self.network
         return self
 
     def pack(self) -> bytes:
@@ -69,7 +77,7 @@ class Ecapa(VectorEmbedder):
     def _embed(self, waveforms: Tensor) -> Tensor:
         features = self.features(waveforms.to(self.hardware.device))
         with self.hardware.repeatable(), self.hardware.autocast():
-            return self.network(features).float()
+            return self.running(features).float()
 
 
 def compact(hardware: Hardware, weights: str | None = None) -> Ecapa:
@@ -98,4 +106,4 @@ def best_available() -> str:
 def trainable(embedder: Embedder) -> Ecapa:
     if not isinstance(embedder, Ecapa):
         raise SettingError("an ONNX embedder cannot be trained; use embedding=compact or ecapa")
-    return embedder
+    return embedder.in_precision(replace(embedder.hardware, int8=False))

@@ -78,7 +78,8 @@ class Listener:
         weights = [
             hashlib.sha256(stage.pack()).hexdigest() for stage in stages if hasattr(stage, "pack")
         ]
-        precisions = [stage.hardware.bfloat16 for stage in stages if hasattr(stage, "hardware")]
+        used = [stage.hardware for stage in stages if hasattr(stage, "hardware")]
+        precisions = ["int8" if hardware.int8 else hardware.bfloat16 for hardware in used]
         segmentation = {**self.config.section("segmentation"), "weights": None}
         return (
             weights,
