@@ -6,7 +6,9 @@ SENKO := .venv-senko/bin/python
 
 install: .venv/installed
 
-demo: .venv/installed  ## make demo AUDIO=my.mp3 takes your own recording
+# make demo AUDIO=my.mp3 takes your own recording. `value` keeps make from expanding a $ in its name.
+demo: override export AUDIO := $(value AUDIO)
+demo: .venv/installed
 	@$(BIN)/python demo/show.py $${AUDIO:+"$$AUDIO"}
 
 test: .venv/installed-dev

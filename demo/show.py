@@ -18,6 +18,8 @@ def print_turns(result: Diarization) -> None:
 
 
 def main(audio: Path) -> None:
+    if not audio.is_file():
+        raise DiarizeError(f"{audio} is not a file; AUDIO takes the path of one recording")
     from diarize import Diarizer
 
     diarizer = Diarizer()
