@@ -14,6 +14,7 @@ from pyannote.metrics.diarization import DiarizationErrorRate, JaccardErrorRate
 
 from diarize import Diarization, Turn
 from diarize.cli import main
+from diarize.errors import SettingError
 from diarize.formats.rttm import read_rttm
 from diarize.scoring import Score, score
 
@@ -102,6 +103,13 @@ def test_the_collar_is_per_side():
 def test_false_alarm_before_the_first_reference_turn_counts():
     result = score(turns((10, 20, "A")), turns((0, 20, "x")))
     assert (result.false_alarm_seconds, result.der) == (10, 100)
+
+
+def test_a_region_may_be_endless_but_not_backwards():
+    pair = turns((0, 10, "A")), turns((0, 8, "x"))
+    assert score(*pair, uem=[(5, float("inf"))]).der == 40
+    with pytest.raises(SettingError, match="ends before it starts"):
+        score(*pair, uem=[(5, 2)])
 
 
 def test_silence():

@@ -362,10 +362,11 @@ def test_transcripts_in_a_folder_are_matched_by_name(tmp_path):
     save(tmp_path / "2024/ep 1.mp3.vtt", cue("suffix"))
     save(tmp_path / "talk.en-GB.vtt", cue("language"))
     save(tmp_path / "talk.info.json", "{}")
+    save(tmp_path / "zoom.transcript.vtt", cue("meeting"))
     save(tmp_path / "all.ctm", "x 1 0 1 ex\nteam call 1 0.0 1.0 team\n")
     save(tmp_path / "both.en.srt", cue("yes"))
     save(tmp_path / "both.fr.srt", cue("oui"))
-    names = ["2023/ep 1", "2024/ep 1", "talk", "x", "team call", "both", "none"]
+    names = ["2023/ep 1", "2024/ep 1", "talk", "x", "team call", "both", "none", "zoom"]
     find = transcript_finder(tmp_path, names, lambda file: False)
     assert [find(name)[0].text for name in names[:5]] == [
         "fine",
@@ -374,6 +375,7 @@ def test_transcripts_in_a_folder_are_matched_by_name(tmp_path):
         "ex",
         "team",
     ]
+    assert find("zoom")[0].text == "meeting"
     with pytest.raises(FormatError, match="both fit both"):
         find("both")
     with pytest.raises(FormatError, match="nothing for none"):

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from diarize.errors import require
 from diarize.formats.lines import LATEST_TIME
 from diarize.result import Diarization
 
@@ -61,8 +62,9 @@ def sweep(
     skip_overlap: bool,
 ) -> Iterator[Stretch]:
     """The stretches in order. Without `regions`, all of time is one."""
-    if regions is None:
-        regions = [(0.0, LATEST_TIME)]  # silence at the end changes nothing
+    regions = [(0.0, LATEST_TIME)] if regions is None else list(regions)
+    for start, end in regions:
+        require(start <= end, f"the region from {start} to {end} s ends before it starts")
     reference_tracks = _tracks(reference)
     layers = [
         reference_tracks,
@@ -113,4 +115,4 @@ def _merge(spans: Iterable[Span]) -> list[Span]:
 
 
 def _ticks(seconds: float) -> int:
-    return round(seconds * TICKS_PER_SECOND)
+    return round(min(seconds, LATEST_TIME) * TICKS_PER_SECOND)

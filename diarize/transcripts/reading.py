@@ -24,7 +24,7 @@ from diarize.transcripts.whisper import parse_whisper
 SUFFIXES = (".json", ".jsonl", ".ctm", ".vtt", ".srt")
 # What recognisers and downloaders add to a name: `talk.mp4.json`, `talk.en-GB.vtt`.
 _ADDITION = re.compile(
-    r"\.(?:[a-z]{2}[a-z0-9]?(?:-[a-z]{2,4})?|m4a|flac|opus|webm)$", re.IGNORECASE
+    r"\.(?:[a-z]{2}[a-z0-9]?(?:-[a-z]{2,4})?|m4a|flac|opus|webm|transcript)$", re.IGNORECASE
 )
 
 Reader = Callable[[], list[Cue]]
