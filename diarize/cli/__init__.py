@@ -38,6 +38,8 @@ def main() -> None:
     # Importing torch makes a million lasting objects; sweeping them again and again takes a second.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # Only torch.compile needs Triton, which would report the frozen objects as leaks at exit.
+    sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
     try:
         app(prog_name="diarize")
     except DiarizeError as error:
