@@ -29,7 +29,8 @@ def start_engine(
         )
         return
 
-    from diarize.cluster import Cluster, connection
+    from diarize.cluster.dispatch import Cluster
+    from diarize.cluster.joining import connection
 
     with connection(cluster):
         diarizer = Diarizer(*chosen, model=model, device="cpu")  # `device` is the workers'

@@ -1,5 +1,6 @@
-"""`diarize run --cluster` on a real Ray, started on loopback as `docs/cluster.md` says."""
+"""`--cluster` on a real Ray, started on loopback as `docs/cluster.md` says."""
 
+import json
 import os
 import secrets
 import signal
@@ -9,20 +10,18 @@ import sys
 import time
 from dataclasses import replace
 from importlib.util import find_spec
-from logging.handlers import BufferingHandler
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pytest
-from material import A, B, encode, scene
-
-from diarize import Diarization
-from diarize.formats.rttm import format_rttm
+from material import ROOT, A, B, encode, scene
+from scipy.signal import butter, sosfilt
 
 pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="the extra `ray` is not installed")
 
 COMPACT = "embedding=compact"
-OUT = Path("diarize-out")
+DOMAINS = ("--model", ROOT / "tests/stored/model-v2", "--format", "rttm,json")
 
 
 def free_port():
@@ -30,11 +29,17 @@ def free_port():
         return server.getsockname()[1]
 
 
-@pytest.fixture
-def address(monkeypatch):
+@pytest.fixture(scope="module")
+def token():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAY_AUTH_MODE", "token")
+        patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
+        yield
+
+
+@pytest.fixture(scope="module")
+def address(token):
     """A node of two workers, which has no models and does not look beyond this machine."""
-    monkeypatch.setenv("RAY_AUTH_MODE", "token")
-    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
     with TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as home:  # short, for sockets
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         quiet = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_REPORT_URL": ""}
@@ -67,16 +72,25 @@ def address(monkeypatch):
             node.wait()
 
 
-def test_a_killed_worker_and_an_unseen_file_lose_and_double_nothing(
-    address, command, diarizer, monkeypatch
-):
-    from diarize import cluster
+def results(folder):
+    found = {file.name: file.read_text() for file in Path(folder).glob("*.rttm")}
+    for file in Path(folder).glob("*.json"):
+        result = json.loads(file.read_text())
+        found[file.name] = result["models"], result["settings"] | {"device": None}
+    return found
+
+
+def test_a_killed_worker_and_an_unseen_file_lose_and_double_nothing(address, command, monkeypatch):
+    from diarize.cluster import dispatch
 
     names = [f"r{number}" for number in range(6)]
+    telephone = butter(6, (300, 3400), "bandpass", fs=16000, output="sos")
     for number, name in enumerate(names):
-        encode(Path(f"in/{name}.wav"), scene((A, 0, 2 + number), (B, 8, 11))[0])
+        audio = scene((A, 0.5, 5), (B, 6, 14), duration=15 + number / 10)[0]
+        noisy = np.random.default_rng(number).normal(audio, 0.15 * audio.std())
+        encode(Path(f"in/{name}.wav"), sosfilt(telephone, audio) if number % 2 else noisy)
     Path("in/text.wav").write_text("not sound")
-    assign, given = cluster._Crew.assign, []
+    assign, given = dispatch._Crew.assign, []
 
     def assign_with_mishaps(crew, errand, source, options):
         name, worker = errand.recording.name, crew.idle[-1]
@@ -84,15 +98,15 @@ def test_a_killed_worker_and_an_unseen_file_lose_and_double_nothing(
         if name in ("r1", "text") and not isinstance(source, bytes):
             source = replace(source, path=Path.cwd() / "not mounted")
         if name == "r2" and not errand.failures:
-            victim = cluster.ray.get(worker.__ray_call__.remote(lambda _: os.getpid()))
+            victim = dispatch.ray.get(worker.__ray_call__.remote(lambda _: os.getpid()))
             os.kill(victim, signal.SIGSTOP)  # so that it cannot finish first
             assign(crew, errand, source, options)
             os.kill(victim, signal.SIGKILL)
         else:
             assign(crew, errand, source, options)
 
-    monkeypatch.setattr(cluster._Crew, "assign", assign_with_mishaps)
-    run = command("run", "in", COMPACT, "--cluster", address)
+    monkeypatch.setattr(dispatch._Crew, "assign", assign_with_mishaps)
+    run = command("run", "in", *DOMAINS, "--cluster", address)
 
     assert run.status == 1
     assert sorted(
@@ -105,10 +119,26 @@ def test_a_killed_worker_and_an_unseen_file_lose_and_double_nothing(
     assert sorted(line.split(":")[0] for line in run.out.splitlines() if "->" in line) == [
         f"in/{name}.wav" for name in names
     ]
-    assert {file.stem: file.read_text() for file in OUT.glob("*.rttm")} == {
-        name: format_rttm(diarizer(f"in/{name}.wav"), name) for name in names
-    }
-    assert "6 from an earlier run" in command("run", "in", COMPACT, "--device", "cpu").out
+    command("run", "in", *DOMAINS, "--device", "cpu", "--out", "here")
+    assert results("diarize-out") == results("here")
+    assert {results("here")[f"r{n}.json"][0]["domain"] for n in (0, 1)} == {"0", "1"}
+    assert "6 from an earlier run" in command("run", "in", *DOMAINS, "--device", "cpu").out
+
+
+def test_linking_takes_a_workers_voiceprints_as_its_own(address, command):
+    encode(Path("a.wav"), scene((A, 0, 8))[0])
+    encode(Path("b.wav"), scene((B, 0, 8), (A, 9, 17))[0])
+    assert command("link", "a.wav", COMPACT, "--cluster", address).status == 0
+    assert "2 speakers, 1 in more than one" in command("link", "b.wav").out
+
+
+def test_another_version_of_ray_is_named(address, command, monkeypatch):
+    from diarize.cluster.joining import ray
+
+    monkeypatch.setattr(ray._private.utils, "compute_version_info", lambda: ("2.0.0", "3.9.1"))
+    Path("a.wav").touch()
+    (line,) = command("run", "a.wav", COMPACT, "--cluster", address).lines
+    assert all(part in line for part in (ray.__version__, "2.0.0", "use the Python that runs Ray"))
 
 
 @pytest.mark.parametrize(
@@ -120,15 +150,3 @@ def test_a_wrong_address_gets_one_line(command, given, message):
         deaf.bind(("127.0.0.1", 0))
         run = command("run", "a.wav", COMPACT, "--cluster", given.format(deaf.getsockname()[1]))
     assert (run.status, len(run.lines), message in run.lines[0]) == (1, 1, True)
-
-
-def test_a_result_tells_the_settings_of_its_domain(diarizer, monkeypatch):
-    from diarize import cluster
-
-    changes = {"clustering.threshold": 0.123}
-    monkeypatch.setattr(diarizer, "pipeline", lambda *_: Diarization(settings=changes))
-    monkeypatch.setattr(cluster.ray, "cluster_resources", lambda: {"CPU": 1})
-    worker = cluster._Worker()
-    worker.diarizer, worker.notes = diarizer, BufferingHandler(1)
-    result = cluster.Cluster(diarizer)._settle(None, worker.diarize("a.wav", b"", {}))
-    assert result.settings == diarizer.blueprint.settings | changes | {"device": "cpu"}
