@@ -128,19 +128,18 @@ def test_every_unicode_encoding_is_read_with_any_line_end(tmp_path, encoding, en
     assert read_rttm(tmp_path / "a.rttm") == TURNS
 
 
-@pytest.mark.parametrize("name", ["Zoé", "Søren", "Iñaki", "Åsa", "Niccolò", "O’Neil", "Weiß"])
-def test_a_name_in_windows_1252_is_read_with_a_note_however_late(tmp_path, caplog, name):
-    text = rttm_line("a") + ";; take 2\n" * 25_000 + rttm_line("a", name)
-    (tmp_path / "a.rttm").write_bytes(text.encode("cp1252"))
-    assert set(read_rttm(tmp_path / "a.rttm")["a"].speakers) == {"A", name}
-    assert "a.rttm: read as Windows-1252" in caplog.text
+@pytest.mark.parametrize(("name", "encoding"), [("Zoé", "cp1252"), ("Иван", "cp1251")])
+def test_a_code_page_is_never_guessed(tmp_path, name, encoding):
+    (tmp_path / "a.rttm").write_bytes((rttm_line("a") + rttm_line("a", name)).encode(encoding))
+    with pytest.raises(FormatError, match="line 2: not UTF-8 text; save it as UTF-8"):
+        read_rttm(tmp_path / "a.rttm")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32-le"])
 @pytest.mark.parametrize("name", ["A", "田中"])
-def test_unicode_needs_no_note(tmp_path, caplog, encoding, name):
+def test_names_in_any_unicode_are_read(tmp_path, encoding, name):
     (tmp_path / "a.rttm").write_bytes(rttm_line("a", name).encode(encoding))
-    assert (read_rttm(tmp_path / "a.rttm")["a"].speakers, caplog.text) == ((name,), "")
+    assert read_rttm(tmp_path / "a.rttm")["a"].speakers == (name,)
 
 
 def test_ids_are_one_field():

@@ -173,22 +173,6 @@ def test_the_labels_of_an_earlier_diarization_are_not_taken_for_words(tmp_path, 
     )
 
 
-@pytest.mark.parametrize(
-    ("encoding", "text", "cues"),
-    [
-        ("cp1252", "Ça va? Très bien.", 1),
-        ("cp1252", "I think Søren has the figures. That’s €10… or so.", 40),
-        ("cp1250", "Dzień dobry, proszę usiąść. Zaczynamy dzisiejsze spotkanie.", 40),
-        ("cp1251", "Добрый день, садитесь, пожалуйста.", 40),
-        ("cp932", "こんにちは。今日の会議を始めましょう。", 40),
-    ],
-)
-def test_subtitles_in_a_code_page_are_read(tmp_path, encoding, text, cues):
-    srt = f"1\r\n00:00:01,000 --> 00:00:02,000\r\n{text}\r\n\r\n" * cues
-    (path := tmp_path / "a.srt").write_bytes(srt.encode(encoding))
-    assert [cue.text for cue in read_transcript(path)] == [text] * cues
-
-
 def test_the_exports_of_teams_and_zoom_give_words_without_names(tmp_path):
     teams = (
         "WEBVTT\n\n3f1c-9a/12-0\n0:0:0.90 --> 0:0:1.800\n<v Lee, Jo>Ça va?</v>\n\n"

@@ -39,7 +39,7 @@ class _Caption:
 
 
 def read_captions(path: Path) -> list[Cue]:
-    lines = [line.strip() for line in read_lines(path, is_prose=True)]
+    lines = [line.strip() for line in read_lines(path)]
     if any(map(_UNPADDED.search, lines)):
         lines = list(map(_padded, lines))
     is_vtt = path.suffix.lower() == ".vtt" or next(filter(None, lines), "").startswith("WEBVTT")
