@@ -89,6 +89,12 @@ def test_blocks_are_joined_and_the_level_is_ignored(classic):
     assert score(reference, result, collar=0.25).der < 5
 
 
+def test_rare_speech_in_a_quiet_room_is_found(classic):
+    audio, reference = scene((A, 50, 54), duration=150)
+    hiss = np.random.default_rng(0).normal(0, speech(A, 4).std() / 1000, len(audio))
+    assert score(reference, classic(audio + hiss, SAMPLE_RATE)).der < 15
+
+
 def test_the_band_is_recognised(classic):
     wide = speech(B, 8)
     spectrum, hertz = np.fft.rfft(wide), np.fft.rfftfreq(len(wide), 1 / SAMPLE_RATE)

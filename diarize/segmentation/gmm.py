@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from diarize import timeline
 from diarize.acoustics.gmm import Gmm
@@ -27,6 +27,8 @@ CLASSES = ("non-speech", "wide lower", "wide higher", "narrow lower", "narrow hi
 COEFFICIENTS = 13
 
 _QUIETEST, _LOUDEST = -50, 10  # decibels, relative to the level of loud speech
+_PEAK = 20  # decibels by which the loudest frames may exceed that level
+_PHRASE = 200  # frames
 _SYLLABLES = 31  # frames over which the liveliness of a sound is measured
 _SHORTEST_CLASS = 100  # frames
 _SURE = 5  # nats against speech in a frame of digital silence, which no mixture was fitted to
@@ -35,13 +37,23 @@ _SURE = 5  # nats against speech in a frame of digital silence, which no mixture
 def class_features(cepstra: Floats) -> Floats:
     """Cepstra with a relative level, their slopes, and how much level and spectrum move."""
     level = cepstra[:, 0]
-    audible = level[level > SILENCE]
-    loud = np.percentile(audible, 95) if len(audible) else 0
+    loud = _loud_level(level)
     relative = np.c_[(level - loud).clip(_QUIETEST, _LOUDEST), cepstra[:, 1:]]
     slopes = deltas(relative)
     movement = np.c_[slopes[:, 0] ** 2, (slopes[:, 1:5] ** 2).sum(1)]
     liveliness = np.log(uniform_filter1d(movement, _SYLLABLES, axis=0).clip(min=1e-2))
     return np.c_[relative, slopes, liveliness]
+
+
+def _loud_level(level: Floats) -> Floats:
+    """The recording's high percentile, raised around any sound that is far above it.
+
+    Where speech is rare, the percentile is that of the background.
+    """
+    audible = level[level > SILENCE]
+    usual = np.percentile(audible, 95) if len(audible) else 0
+    peaks = uniform_filter1d(maximum_filter1d(level, 2 * _PHRASE), _PHRASE)
+    return np.maximum(usual, peaks - _PEAK)
 
 
 @dataclass
