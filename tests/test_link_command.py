@@ -1,6 +1,7 @@
 """`diarize link`, `diarize speakers` and `diarize run --index`, on speech."""
 
 import csv
+import hashlib
 import json
 import shutil
 import subprocess
@@ -8,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from material import A, B, C, encode, scene, silence, speech
+from material import ROOT, A, B, C, encode, scene, silence, speech
 
 from diarize import Diarizer, load
 from diarize.formats.rttm import format_rttm
@@ -86,8 +87,10 @@ def test_what_is_removed_stays_away_until_it_is_asked_for(command):
     command(*LINK)
     (a, b), (_, c) = heard()
     assert command("speakers", "remove", b, "--recording", "one", *INDEX).status == 0
-    for _ in range(2):
-        assert "1 removed" in command(*LINK).out
+    assert b not in Path("out/speakers.csv").read_text("utf-8")
+    again = command(*LINK, "--speakers", 2)
+    assert "0 diarized" in again.out
+    assert "only --again" in again.lines[0]
     assert not Path("out/one.rttm").exists()
     assert load("out/2024/two é.rttm").speakers == (c,)
     assert [row["label"] for row in table()] == [c]
@@ -106,8 +109,47 @@ def test_a_renamed_recording_is_listed_once_and_its_files_follow_without_the_aud
 
     shutil.rmtree("shows")
     command("speakers", "remove", "--recording", "2024/first.wav", *INDEX)
-    assert command("link", "--out", "out").status == 0
     assert [file.name for file in Path("out").rglob("*.rttm")] == ["two é.rttm"]
+
+
+def test_options_apply_to_a_known_recording_once_and_then_stay(command, monkeypatch):
+    command(*LINK)
+    before = heard()
+    alone = ("link", "shows/2024/two é.wav", "--out", "out", "--speakers", 1)
+    assert "1 diarized" in command(*alone).out
+    forbid_diarizing(monkeypatch)
+    for arguments in (alone, (*LINK, "embedding=compact")):
+        assert command(*arguments).lines == []
+    assert (heard()[0], len(heard()[1])) == (before[0], 1)
+    assert {row["recording"] for row in table()} == {*SCENES}
+
+
+def test_a_file_is_listed_once_by_whatever_way_it_is_given(command, monkeypatch):
+    def listed(*inputs):
+        assert command("link", *inputs, "--out", "out").status == 0
+        files = {file.relative_to("out").with_suffix("") for file in Path("out").rglob("*.rttm")}
+        assert files == {Path(row["recording"]) for row in table()}
+        return sorted(file.as_posix() for file in files)
+
+    Path("shows/one.wav").rename("one.wav")
+    assert listed("one.wav", "shows/2024") == ["one", "two é"]
+    forbid_diarizing(monkeypatch)
+    Path("one.wav").rename("shows/2024/one.wav")
+    assert listed("shows") == listed("shows/2024") == ["2024/one", "2024/two é"]
+    Path("shows").rename("moved")
+    Path("moved/2024/one.wav").rename("moved/2024/ONE.wav")
+    assert listed("moved") == ["2024/one", "2024/two é"]
+    Path("moved/2024/two é.wav").rename("moved/second.wav")
+    assert listed("moved") == ["2024/one", "second"]
+
+
+def test_a_table_of_release_0_2_0_is_still_known_to_be_ours(command):
+    Path("out/.diarize").mkdir(parents=True)
+    shutil.copy(ROOT / "tests/stored/speakers-v1.db", INDEX[1])
+    Path("out/speakers.csv").write_bytes(b"old")
+    Path("out/.diarize/table").write_text(f"{'0' * 64} {hashlib.sha256(b'old').hexdigest()}")
+    assert command("speakers", "rename", "Ada", "Bo", *INDEX).status == 0
+    assert table()[0]["name"] == "Bo"
 
 
 def test_bad_files_and_the_users_own_do_not_stop_the_rest(command):

@@ -146,6 +146,27 @@ def test_a_recording_done_again_keeps_its_speakers(index, hear):
     assert len(index.speakers()) == 2
 
 
+def test_a_name_outlasts_a_new_result_that_lacks_its_speaker(index, hear):
+    index.store([("talk", "digest", hear(0, 1))])
+    index.link()
+    index.rename("VOICE_0002", "Ada")
+    for _ in range(2):
+        index.store([("talk", "digest", hear(0))], again=True)
+        index.link()
+    assert labels(index, "talk") == ["VOICE_0001"]
+    assert index.recogniser()(hear(1)).speakers == ("Ada",)
+    index.remove(recordings=["talk"])
+    assert index.speakers() == []
+
+
+def test_a_removal_reaches_what_a_stopped_run_has_not_linked(index, hear):
+    index.add({"0": hear(0, 1)})
+    index.store([("1", "digest", hear(0, 2))])
+    index.remove("VOICE_0001")
+    index.link()
+    assert labels(index, 0, 1) == ["VOICE_0002", "VOICE_0003"]
+
+
 def test_an_edited_file_takes_its_name_and_is_removed_with_its_past(index, hear):
     index.add({"talk": hear(0, 1)})
     index.add({"talk": hear(1)})
@@ -276,14 +297,19 @@ def test_other_files_are_refused_and_left_alone(tmp_path):
         assert path.read_bytes() == before
 
 
-def test_an_index_of_version_1_opens_and_a_later_one_is_refused(tmp_path, hear):
-    path = shutil.copy(ROOT / "tests/stored/speakers-v1.db", tmp_path)
+@pytest.mark.parametrize(("version", "options"), [(1, [None, None]), (2, [set(), {"given"}])])
+def test_a_stored_index_opens_and_a_later_one_is_refused(tmp_path, hear, version, options):
+    stored = ROOT / f"tests/stored/speakers-v{version}.db"
+    path = shutil.copy(stored, tmp_path)
     index = SpeakerIndex(path)
     assert [(each.label, each.name, each.seconds) for each in index.speakers()] == [
         ("VOICE_0002", "Ada", {"one": 30, "two": 30}),
         ("VOICE_0001", None, {"one": 30}),
         ("VOICE_0003", None, {"two": 30}),
     ]
+    index.recogniser()
+    assert index.path.read_bytes() == stored.read_bytes()
+    assert [*index.options().values()] == options
     index.add({"three": hear(2, 1)})
     assert labels(index, "three") == ["VOICE_0003", "Ada"]
     with closing(sqlite3.connect(path)) as later:
@@ -311,7 +337,7 @@ def test_a_large_search_finds_the_true_neighbours(monkeypatch, caplog, has_faiss
 def test_removal_erases_only_the_recording_that_has_the_name_now(index, hear):
     index.store([("ep1", "old", hear(0)), ("2024.03", "march", hear(1))])
     index.store([("ep1", "new", hear(2)), ("re\u0301union", "accent", hear(3))])
-    index.note({"ep2": "old"})  # the episodes were numbered anew
+    index.note({"ep2": "old"}, {})  # the episodes were numbered anew
     index.link()
     with pytest.raises(DiarizeError, match="no recording"):
         index.remove(recordings=["2024.03.05"])

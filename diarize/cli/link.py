@@ -1,11 +1,13 @@
 """`diarize link`: recordings to results whose labels hold across all of them."""
 
 import logging
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
-from diarize.cli.console import progress_bars, report_error, stdout
+from diarize.cli.console import progress_bars, stdout
+from diarize.cli.failures import Failures
 from diarize.cli.options import (
     DEFAULT_OUT,
     Channel,
@@ -18,7 +20,6 @@ from diarize.cli.options import (
     Speakers,
 )
 from diarize.cli.run import split_arguments
-from diarize.errors import DiarizeError
 from diarize.speaker_count import SpeakerCount
 
 logger = logging.getLogger(__name__)
@@ -46,7 +47,6 @@ def link(
     cluster: Cluster = None,
 ) -> None:
     """Give each person one label across recordings, and list who appears where."""
-    from diarize.corpus.inputs import find_recordings
     from diarize.linking.archive import TABLE, Archive
     from diarize.linking.index import split_settings
 
@@ -54,40 +54,48 @@ def link(
     SpeakerCount.of(*counts.values())
     inputs, given = split_arguments(arguments) if arguments else ([], [])
     settings, of_linking = split_settings(given)
-    recordings, errors = find_recordings(inputs)
-    failures = []
-
-    def report(error: DiarizeError) -> None:
-        report_error(error)
-        failures.append(error)
-
-    for error in errors.values():
-        report(error)
-    if inputs and not recordings:
-        raise typer.Exit(1)
-    archive = Archive(recordings, out, of_linking, again, report)
+    options = _deciding(settings, model, channel=channel, **counts)
+    failures = Failures()
+    archive = Archive(out, failures, failures.find(inputs), of_linking)
     with progress_bars() as progress:
-        wanted = archive.claim(progress)
-        if wanted or settings or model:  # the last two only to check them
+        wanted = archive.claim(options, again, progress)
+        named = {each for each in settings if each.startswith("embedding")}
+        if wanted or named - {f"embedding={archive.embedder}"}:  # another embedder is refused
             from diarize.engines import start_engine
 
             where = {"device": device, "cluster": cluster if wanted else None}
             with start_engine(settings, model=model, embedder=archive.embedder, **where) as engine:
                 archive.diarize(wanted, engine, progress, channel=channel, **counts)
-    archive.index.link()
     people = archive.write()
 
     stdout.print(
         f"{archive.fresh} diarized, {archive.known} already in the index"
         + (f" ({archive.removed} removed, and so left out)" if archive.removed else "")
-        + (f", {len(failures)} failed" if failures else "")
+        + (f", {failures.count} failed" if failures.count else "")
     )
-    if archive.known and (given or model or channel or any(counts.values())):
-        logger.warning("options apply only to new recordings; --again applies them to all named")
+    if archive.unchanged:
+        logger.warning(
+            "only --again applies the options to %d that 0.2.0 diarized, or that lost a speaker "
+            "to `speakers remove`; it brings that speaker back",
+            archive.unchanged,
+        )
     recurring = sum(len(speaker.seconds) > 1 for speaker in people)
     stdout.print(
         f"{len(people)} speaker{'s' * (len(people) != 1)}, "
         f"{recurring} in more than one recording -> {out / TABLE}"
     )
-    if failures:
-        raise typer.Exit(1)
+    failures.exit_if_any()
+
+
+def _deciding(settings: list[str], model: Path | None, **options: int | None) -> dict[str, Any]:
+    """What was given that can change a result. The index itself holds the embedder fixed."""
+    given: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
+    for key, _, value in (each.partition("=") for each in settings):
+        if key.partition(".")[0] not in ("embedding", "device", "precision"):
+            given[key] = value
+    if model:
+        from diarize.model_folder import ModelFolder
+
+        folder = ModelFolder.read(model)  # whose weights are named by their content
+        given["model"] = (folder.choices, folder.settings, folder.domains)
+    return given

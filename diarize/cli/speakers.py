@@ -11,7 +11,8 @@ import typer
 from rich import box
 from rich.table import Table
 
-from diarize.cli.console import report_error, stdout
+from diarize.cli.console import stdout
+from diarize.cli.failures import Failures
 from diarize.cli.options import Channel, Device, Model
 from diarize.cli.run import split_arguments
 from diarize.errors import DiarizeError, require
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from diarize.linking import SpeakerIndex
 
 JSON_VERSION = 1
-_RELINK = "`diarize link --out DIR` brings RTTM files and the table up to date"
 
 Index = Annotated[
     Path, typer.Option(metavar="FILE", help="The index, such as diarize-out/speakers.db.")
@@ -77,7 +77,6 @@ def enrol(
     device: Device = None,
 ) -> None:
     """Name a person from samples of their voice or from their label. A missing index is made."""
-    from diarize.corpus.inputs import find_recordings
     from diarize.linking import names
     from diarize.linking.index import split_settings
 
@@ -87,25 +86,23 @@ def enrol(
         return
     inputs, given = split_arguments(arguments)
     settings, of_linking = split_settings(given)
-    samples, errors = find_recordings(inputs)
+    failures = Failures()
+    samples = failures.find(inputs)
     opened = _open(index, *of_linking, create=True)
 
     from diarize.engines import start_engine
 
-    failures: list[object] = list(errors.values())
     with start_engine(settings, model=model, device=device, embedder=opened.embedder) as engine:
         opened.check_embedder(engine.embedder)
         for sample, result in engine.batch(samples, speakers=count, channel=channel):
             if isinstance(result, DiarizeError):
-                failures.append(result)
+                failures(result)
                 continue
             try:
                 stdout.print(f"{sample.path}: {opened.enrol(name, result)} is {name}")
             except DiarizeError as error:
-                failures.append(f"{sample.path}: {error}")
-    if failures:
-        report_error("\n".join(map(str, failures)))
-        raise typer.Exit(1)
+                failures(f"{sample.path}: {error}")
+    _update_folder(index, failures)
 
 
 @speakers.command()
@@ -116,7 +113,8 @@ def rename(
 ) -> None:
     """Give a speaker a name, or another one."""
     _open(index).rename(speaker, name)
-    stdout.print(f"{speaker} is now {name}; {_RELINK}")
+    stdout.print(f"{speaker} is now {name}")
+    _update_folder(index, Failures())
 
 
 @speakers.command()
@@ -128,7 +126,8 @@ def merge(
 ) -> None:
     """Make one person of several, with the first one's label and the first name among them."""
     _open(index).merge(*people)
-    stdout.print(f"{' and '.join(people)} are now one; {_RELINK}")
+    stdout.print(f"{' and '.join(people)} are now one")
+    _update_folder(index, Failures())
 
 
 @speakers.command()
@@ -146,7 +145,18 @@ def remove(
     people, recording = people or [], recording or []
     require(bool(people or recording), "name a speaker to remove, or a --recording")
     _open(index).remove(*people, recordings=recording)
-    stdout.print(f"removed {', '.join([*people, *recording])}; {_RELINK}")
+    stdout.print(f"removed {', '.join([*people, *recording])}")
+    _update_folder(index, Failures())
+
+
+def _update_folder(index: Path, failures: Failures) -> None:
+    """Carry a change into the files that `diarize link` wrote, lest a removed name stay there."""
+    from diarize.linking.archive import Archive, folder_of
+
+    if folder := folder_of(index):
+        Archive(folder, failures).write()
+        stdout.print(f"updated the RTTM files and the table in {folder}")
+    failures.exit_if_any()
 
 
 def _open(path: Path, *settings: str, create: bool = False) -> SpeakerIndex:

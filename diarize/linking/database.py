@@ -8,10 +8,9 @@ from pathlib import Path
 
 from diarize.errors import DiarizeError
 
-VERSION = 1
 _APPLICATION = int.from_bytes(b"DIAR")
 _PATIENCE = 900  # seconds for which another writer is awaited
-_SCHEMA = """
+_FIRST_SCHEMA = """
     CREATE TABLE embedder (name TEXT NOT NULL);
     -- The number makes the label, and is never used again. `key` is the name as it is compared.
     CREATE TABLE speakers (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT, key TEXT UNIQUE);
@@ -42,6 +41,12 @@ _SCHEMA = """
     CREATE INDEX appearances_by_speaker ON appearances (speaker);
     CREATE INDEX appearances_by_recording ON appearances (recording)
 """
+_UPGRADES = (  # the statements that lead from each version to the next
+    f"{_FIRST_SCHEMA};\nPRAGMA application_id={_APPLICATION}",
+    # Fingerprints of the options that were given: null if unknown, or once a speaker is removed.
+    "ALTER TABLE recordings ADD COLUMN options TEXT",
+)
+VERSION = len(_UPGRADES)
 
 
 class SpeakerIndexError(DiarizeError):
@@ -59,14 +64,11 @@ class Database:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch(0o600)
         with self.reading() as connection:
-            is_ready = self._is_ready(connection)
-        if not is_ready:
-            with self.writing() as connection:
-                if not self._is_ready(connection):
-                    path.chmod(0o600)  # voices are personal data; the journal takes this mode too
-                    marks = f"PRAGMA application_id={_APPLICATION};\nPRAGMA user_version={VERSION}"
-                    for statement in f"{_SCHEMA};\n{marks}".split(";\n"):
-                        connection.execute(statement)
+            is_empty = not self._version(connection)
+        if is_empty:
+            path.chmod(0o600)  # voices are personal data; the journal takes this mode too
+            with self.writing():
+                pass
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -76,9 +78,15 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """All of it happens or none, and no other writer comes in between."""
+        """All of it happens or none, and no other writer comes in between.
+
+        Only here is an index upgraded, so that one which is only read is never changed.
+        """
         with self._connected() as connection:
             connection.execute("BEGIN IMMEDIATE")
+            if due := _UPGRADES[self._version(connection) :]:
+                for statement in ";\n".join([*due, f"PRAGMA user_version={VERSION}"]).split(";\n"):
+                    connection.execute(statement)
             yield connection
             connection.commit()
 
@@ -92,7 +100,7 @@ class Database:
         address = f"{self.path.absolute().as_uri()}?mode=rw"
         try:
             with closing(
-                sqlite3.connect(address, _PATIENCE, isolation_level=None, uri=True)
+                sqlite3.connect(address, timeout=_PATIENCE, isolation_level=None, uri=True)
             ) as connection:
                 connection.execute("PRAGMA foreign_keys=ON")
                 connection.execute("PRAGMA secure_delete=ON")
@@ -102,8 +110,8 @@ class Database:
                 f"{self.path}: cannot be used as a speaker index ({error})"
             ) from None
 
-    def _is_ready(self, connection: sqlite3.Connection) -> bool:
-        """False for an empty file."""
+    def _version(self, connection: sqlite3.Connection) -> int:
+        """0 for an empty file."""
         application, version = (
             connection.execute(f"PRAGMA {name}").fetchone()[0]
             for name in ("application_id", "user_version")
@@ -112,4 +120,4 @@ class Database:
             raise SpeakerIndexError(f"{self.path} is not a speaker index; choose another file")
         if version > VERSION:
             raise SpeakerIndexError(f"{self.path} comes from a newer diarize; upgrade to use it")
-        return application == _APPLICATION
+        return int(version)

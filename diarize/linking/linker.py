@@ -12,7 +12,6 @@ from scipy.sparse import csr_array
 from diarize.arrays import Integers, Labels, renumber
 from diarize.clustering.graph import Graph
 from diarize.clustering.infomap import infomap
-from diarize.clustering.mcl import mcl
 from diarize.errors import require
 from diarize.linking.appearances import Appearances
 from diarize.linking.calibration import Calibration
@@ -68,5 +67,7 @@ def by_infomap(weight: float, **settings: Any) -> Linker:
 
 
 def by_mcl(inflation: float, **settings: Any) -> Linker:
+    from diarize.clustering.mcl import mcl  # whose scikit-learn takes half a second to load
+
     require(1 < inflation <= 20, "linking.inflation must be above 1 and at most 20")
     return Linker(**settings, communities=partial(mcl, inflation=inflation))

@@ -8,9 +8,13 @@ import numpy as np
 from diarize.arrays import Integers, unit
 from diarize.linking.appearances import Appearances
 from diarize.linking.calibration import Calibration, agreement, margin
+from diarize.linking.database import SpeakerIndexError
 from diarize.linking.groups import Groups
 from diarize.result import Diarization
 from diarize.voiceprint import Voiceprint
+
+_SHORTEST_SAMPLE = 3.0  # seconds of speech
+_CLEAR_MAJORITY = 0.75  # of a sample's speech
 
 
 class Gallery:
@@ -41,6 +45,20 @@ class Gallery:
             if margins[voice].max() > self.caution and speaker not in found:
                 found[voice] = speaker
         return found
+
+
+def main_voice(sample: Diarization) -> Voiceprint:
+    """The voice to enrol, if a sample leaves no doubt about it."""
+    talk = sample.talk_time
+    if max(talk.values(), default=0) < _SHORTEST_SAMPLE:
+        raise SpeakerIndexError(
+            f"nobody talks for {_SHORTEST_SAMPLE:g} s in the sample; give 10 s of speech or more"
+        )
+    if max(talk.values()) < _CLEAR_MAJORITY * sum(talk.values()):
+        raise SpeakerIndexError(
+            f"the sample seems to have {len(talk)} speakers; cut it, or insist with --speakers 1"
+        )
+    return sample.voiceprints[max(talk, key=talk.__getitem__)]
 
 
 def renamed(result: Diarization, names: Mapping[str, str]) -> Diarization:

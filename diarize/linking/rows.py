@@ -25,18 +25,16 @@ def value(connection: Connection, query: str, *parameters: object) -> Any:
 def digest(result: Diarization, name: str) -> str:
     """What a recording goes by if its file is not at hand."""
     voices = b"".join(_packed(voiceprint) for voiceprint in result.voiceprints.values())
-    return hashlib.sha256(voices or name.encode()).hexdigest()
+    return hashlib.sha256(voices or name.encode(errors="backslashreplace")).hexdigest()
 
 
-def insert_recording(connection: Connection, content: str, result: Diarization) -> int | None:
+def insert_result(connection: Connection, recording: int | None, result: Diarization) -> None:
     """Its speakers are not linked yet."""
-    recording = connection.execute("INSERT INTO recordings VALUES (NULL, ?)", [content]).lastrowid
     turns = defaultdict(list)
     for turn in result.joined.turns:
         turns[turn.speaker].append((turn.start, turn.end, turn.confidence))
     for speaker, own in turns.items():
         _insert(connection, None, recording, own, result.voiceprints[speaker])
-    return recording
 
 
 def insert_sample(connection: Connection, speaker: int, voiceprint: Voiceprint) -> None:
