@@ -1,6 +1,7 @@
 """`diarize domains`, and running with the folder that it writes."""
 
 import csv
+import hashlib
 import shutil
 from xml.etree import ElementTree
 
@@ -138,7 +139,7 @@ def test_it_is_sent_to_a_cluster_whole(routed, model, tmp_path):
 
 
 def test_each_domain_of_a_neural_model_gets_a_plda(archive, tmp_path, monkeypatch):
-    monkeypatch.setattr(adaptation, "_FEWEST_SPEAKERS", 4)
+    monkeypatch.setattr(adaptation, "_FEWEST_SPEAKERS", 2)
     monkeypatch.setattr(adaptation, "_FEWEST_VECTORS", 10)
     fit_domains(find_recordings([archive])[0], 2, tmp_path, "embedding=compact", *SMALL)
     diarizer = Diarizer(model=tmp_path)
@@ -161,11 +162,28 @@ def test_enough_references_mend_a_bad_setting(archive, tmp_path, monkeypatch, le
     assert ("clustering.penalty" in summary) == is_tuned
 
 
+@pytest.mark.parametrize("unlabelled", [False, True])
+def test_without_usable_references_nothing_is_adapted_unless_asked(
+    command, archive, tmp_path, unlabelled
+):
+    folder = shutil.copytree(archive, tmp_path / "bare", ignore=shutil.ignore_patterns("*.rttm"))
+    shutil.copy(archive / "phone1.rttm", folder / "noisy0.rttm")
+    settings = ("preset=classic", *SMALL, f"training.unlabelled={unlabelled}")
+    outcome = command("domains", "fit", folder, "--domains", 2, "--out", "m", *settings)
+    assert (outcome.status, len(outcome.lines)) == (1, 1)
+    assert "noisy0.rttm" in outcome.lines[0]
+    routes = Diarizer(model="m").pipeline.routes
+    bundled = Diarizer("preset=classic").pipeline.segmentation.pack()
+    assert {each.pipeline.segmentation.pack() != bundled for each in routes} == {unlabelled}
+
+
 def test_fitting_again_keeps_the_earlier_model_but_no_users_file_is_replaced(
     command, archive, model, tmp_path
 ):
     out = shutil.copytree(model, tmp_path / "out")
     arguments = ("domains", "fit", archive, "--domains", 1, "--out", out, "preset=classic", *SMALL)
+    digests = (hashlib.sha256(file.read_bytes()).hexdigest() for file in out.glob("domains.*"))
+    (out / ".domains").write_text("\n".join(digests))  # as release 0.2.0 wrote it
     assert command(*arguments, "training.recordings=0").status == 0
     (earlier,) = (out / "earlier").iterdir()
     assert len(Diarizer(model=earlier).pipeline.routes) == 2

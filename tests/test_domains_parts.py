@@ -11,7 +11,7 @@ from diarize.acoustics.topics import fit_topics, infer_topics
 from diarize.arrays import unit
 from diarize.atlas import Placement
 from diarize.domains.discovery import consistency, discover, divergence
-from diarize.domains.plda import adapt_plda, excess_covariance
+from diarize.domains.plda import adapt_plda, count_voices, excess_covariance
 from diarize.domains.tuning import best_steps
 from diarize.errors import DataError
 
@@ -103,3 +103,11 @@ def test_doubt_leads_to_the_pooled_model(mixture, seconds, strangeness, route):
 def test_one_frame_over_and_over_is_too_little_speech():
     with pytest.raises(DataError, match="too little speech for 16 acoustic words"):
         discover([np.ones((999, 13), np.float16)] * 2, 2, words=16, starts=1)
+
+
+@pytest.mark.parametrize("people", [1, 3, 30])
+def test_a_voice_that_recurs_in_many_recordings_counts_once(people):
+    random, speakers = np.random.default_rng(0), np.arange(30).repeat(10)
+    voices, occasions, pieces = (random.normal(size=(n, 64)) for n in (people, 30, 300))
+    vectors = voices[speakers % people] + 0.25 * occasions[speakers] + 0.8 * pieces
+    assert count_voices(vectors, speakers) == pytest.approx(people, abs=0.5)

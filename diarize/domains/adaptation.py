@@ -12,7 +12,7 @@ from diarize.acoustics.plda import Plda
 from diarize.arrays import Floats, renumber
 from diarize.building import Blueprint
 from diarize.config import Config
-from diarize.domains.plda import adapt_plda
+from diarize.domains.plda import adapt_plda, count_voices
 from diarize.domains.samples import Sample
 from diarize.domains.tuning import tune_domains
 from diarize.pipeline import Pipeline
@@ -22,7 +22,7 @@ from diarize.routing import Route
 from diarize.segmentation.gmm import COEFFICIENTS, ClassDecoder, class_features, covered
 from diarize.training.plda import plda_of
 
-_FEWEST_SPEAKERS = 20  # counted in each recording anew; with fewer, VBx does without a PLDA
+_FEWEST_SPEAKERS = 20  # different voices; with fewer, VBx does without a PLDA
 _FEWEST_VECTORS = 100
 
 
@@ -88,14 +88,20 @@ class Adapter:
         people = [f"{n}/{who}" for n, each in enumerate(clean) for who in each.truth.argmax(1)]
         if len(people) < _FEWEST_VECTORS:
             return None
-        if plda is None:
-            is_enough = _FEWEST_SPEAKERS <= len(set(people)) <= len(people) / 2
-            settings = Config.compose({"training": "plda"}).section("training")
-            return plda_of(clean, settings) if is_enough else None
         vectors = np.concatenate([each.voices.vectors for each in clean])
+        speakers = renumber(np.array(people))
+        if plda is None:
+            if (
+                2 * len({*people}) > len(people)
+                or count_voices(vectors, speakers) < _FEWEST_SPEAKERS
+            ):
+                return None
+            settings = Config.compose({"training": "plda"}).section("training")
+            return plda_of(clean, settings)
         # A first pass would only confirm itself.
-        is_labelled = all(each.labelled for each in samples)
-        return adapt_plda(plda, vectors, renumber(np.array(people)) if is_labelled else None)
+        return adapt_plda(
+            plda, vectors, speakers if all(each.labelled for each in samples) else None
+        )
 
 
 def _class_statistics(decoder: ClassDecoder, sample: Sample) -> Floats:

@@ -1,36 +1,33 @@
-"""Recordings to a model folder with domains, and new recordings to their places in one."""
+"""Recordings to a model folder with domains."""
 
-import hashlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from diarize.arrays import Floats
-from diarize.atlas import Atlas, Placement, speech_frames
-from diarize.audio import decode
+from diarize.atlas import Placement
 from diarize.building import Blueprint
 from diarize.config import parse_overrides
 from diarize.corpus.inputs import Recording
+from diarize.corpus.own_files import check_own, write_own
 from diarize.domains import report
 from diarize.domains.adaptation import Adapter
 from diarize.domains.discovery import discover
-from diarize.domains.samples import references_of, sample_of
-from diarize.errors import AudioError, ModelError, OutputError, require
-from diarize.files import file_digest, write_atomically
-from diarize.model_folder import ModelFolder
+from diarize.domains.placing import OnError, heard
+from diarize.domains.samples import Sample, references_of, sample_of
+from diarize.errors import DataError, DiarizeError, require
 from diarize.model_writing import check_writable, write_model
 from diarize.pipeline import Pipeline
-from diarize.progress import Progress, no_progress, tracked
+from diarize.progress import Progress, no_progress
 from diarize.routing import Route, RoutedPipeline
 
-REPORTS = TABLE, PLOT, SUMMARY = "domains.csv", "domains.svg", "domains.txt"
+REPORTS = "domains.csv", "domains.svg", "domains.txt"
 _RECEIPT = ".domains"  # the digests of the reports, by which they are known to be ours
 
-OnError = Callable[[AudioError], None]
 
-
-def _stop(error: AudioError) -> None:
+def _stop(error: DiarizeError) -> None:
     raise error
 
 
@@ -52,20 +49,18 @@ def fit_domains(
     )
     adapter = prepare(*settings, model=model, progress=progress)
     values = adapter.blueprint.config.section("training")
-    _check_ours(out)
+    check_own((out / name for name in REPORTS), out / _RECEIPT)
     check_writable(out)
-    references = references_of(recordings)
 
-    frames = dict(_heard(recordings, on_error, progress))
+    frames = dict(heard(recordings, on_error, progress))
     atlas = discover(list(frames.values()), domains, values["words"], values["starts"], progress)
     placed = {each: atlas.place(frames.pop(each)) for each in list(frames)}
 
-    chosen = _choose(placed, set(references), values["recordings"])
+    chosen = dict(_choose(placed, values, on_error))
     routes = (Route(adapter.pipeline, {}),) * domains
     start = adapter
     if len(chosen) >= values["fewest_recordings"]:
-        seconds = 60 * values["minutes"]
-        samples = [sample_of(each, seconds, references.get(each)) for each in chosen]
+        samples = list(chosen.values())
         adapter = adapter.pooled(samples)
         routes = adapter.routes(samples, np.array([placed[each].mixture for each in chosen]))
     pooled = adapter.pipeline
@@ -78,7 +73,8 @@ def fit_domains(
         by_name, own, _own_parts(Route(pooled, dict(sorted(tuned))), start.pipeline)
     )
     table = "".join(report.table(by_name.items(), domains))
-    _write_reports(out, {TABLE: table, PLOT: report.plot(by_name, domains), SUMMARY: summary})
+    texts = (table, report.plot(by_name, domains), summary)
+    write_own({out / name: text for name, text in zip(REPORTS, texts, strict=True)}, out / _RECEIPT)
     return summary
 
 
@@ -100,42 +96,24 @@ def prepare(*settings: str, model: Path | None = None, progress: Progress = no_p
     return Adapter(blueprint.settled, pipeline, progress)
 
 
-def read_atlas(model: Path) -> Atlas:
-    if not (name := ModelFolder.read(model).atlas):
-        raise ModelError(f"{model} has no domains; give a folder from diarize domains fit")
-    return Atlas.read(model / name)
-
-
-def place(
-    recordings: Sequence[Recording],
-    atlas: Atlas,
-    on_error: OnError = _stop,
-    progress: Progress = no_progress,
-) -> Iterator[tuple[Recording, Placement]]:
-    return ((each, atlas.place(frames)) for each, frames in _heard(recordings, on_error, progress))
-
-
-def _heard(
-    recordings: Sequence[Recording], on_error: OnError, progress: Progress
-) -> Iterator[tuple[Recording, Floats]]:
-    for recording in tracked(recordings, "listening", progress):
-        try:
-            yield recording, speech_frames(decode(recording.path))
-        except AudioError as error:
-            on_error(error)
-
-
 def _choose(
-    placed: Mapping[Recording, Placement], labelled: set[Recording], most: int
-) -> list[Recording]:
+    placed: Mapping[Recording, Placement], settings: Mapping[str, Any], on_error: OnError
+) -> Iterator[tuple[Recording, Sample]]:
     """Of each domain at most so many: those with references first, and otherwise at random."""
-    recordings = list(placed)
+    recordings, references = list(placed), references_of(list(placed))
     shuffled = (recordings[each] for each in np.random.default_rng(0).permutation(len(placed)))
-    by_domain: dict[int, list[Recording]] = {}
-    for recording in sorted(shuffled, key=lambda each: each not in labelled):
-        if (domain := placed[recording].domain) is not None:
-            by_domain.setdefault(domain, []).append(recording)
-    return [recording for group in by_domain.values() for recording in group[:most]]
+    taken: Counter[int] = Counter()
+    for recording in sorted(shuffled, key=lambda each: each not in references):
+        if (domain := placed[recording].domain) is None or taken[domain] >= settings["recordings"]:
+            continue
+        try:
+            sample = sample_of(recording, 60 * settings["minutes"], references.get(recording))
+        except DataError as error:
+            on_error(error)
+            continue
+        if sample.labelled or settings["unlabelled"]:
+            taken[domain] += 1
+            yield recording, sample
 
 
 def _own_parts(route: Route, origin: Pipeline) -> str:
@@ -147,25 +125,3 @@ def _own_parts(route: Route, origin: Pipeline) -> str:
     ]
     own += [f"{key}={value}" for key, value in route.changes.items()]
     return ", ".join(own)
-
-
-def _check_ours(out: Path) -> list[str]:
-    """The digests of the reports that are there, none of which may be the user's."""
-    ours = (out / _RECEIPT).read_text("ascii", "replace") if (out / _RECEIPT).is_file() else ""
-    standing = {out / name: file_digest(out / name) for name in REPORTS if (out / name).exists()}
-    for file, digest in standing.items():
-        if digest not in ours:
-            raise OutputError(
-                f"{file} was not written by diarize, or has been edited since; "
-                "move it or choose another --out"
-            )
-    return list(standing.values())
-
-
-def _write_reports(out: Path, texts: Mapping[str, str]) -> None:
-    contents = {name: text.encode(errors="replace") for name, text in texts.items()}
-    # The receipt goes first and lists both versions, so a kill in between disowns nothing.
-    digests = _check_ours(out) + [hashlib.sha256(each).hexdigest() for each in contents.values()]
-    write_atomically(out / _RECEIPT, "\n".join(digests).encode())
-    for name, content in contents.items():
-        write_atomically(out / name, content)

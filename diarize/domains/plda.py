@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import eigh
+from scipy.spatial.distance import cdist
 
 from diarize.acoustics.plda import Plda
 from diarize.arrays import Floats, Labels
@@ -33,6 +34,16 @@ def adapt_plda(plda: Plda, vectors: Floats, speakers: Labels | None = None) -> P
     phi, transform = diagonalise(between, within)
     mean = plda.mean + np.linalg.solve(plda.transform, shift)
     return replace(plda, mean=mean, transform=transform @ plda.transform, phi=phi)
+
+
+def count_voices(vectors: Floats, speakers: Labels) -> float:
+    """Roughly how many people the speakers of several recordings are.
+
+    Two are taken for one if their means lie closer than vectors do to their own speaker's mean.
+    """
+    means, scatter = means_and_scatter(vectors, speakers)
+    alike = cdist(means, means, "sqeuclidean") <= scatter.trace() / len(vectors)
+    return float((1 / alike.sum(1)).sum())
 
 
 def excess_covariance(observed: Floats, expected: Floats) -> Floats:
