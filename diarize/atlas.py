@@ -19,7 +19,6 @@ from diarize.acoustics.topics import infer_topics
 from diarize.arrays import Floats
 from diarize.audio import Audio
 from diarize.config import Config
-from diarize.hardware import Hardware
 from diarize.segmentation.gmm import COEFFICIENTS, ClassDecoder, class_features
 from diarize.weights.storage import pack_weights, read_weights
 
@@ -49,7 +48,7 @@ def speech_frames(blocks: Iterable[Audio]) -> Floats:
 def _detector() -> ClassDecoder:
     """The same for every pipeline, and cheap beside any of them."""
     config = Config.compose({"segmentation": "gmm"})
-    return config.build("segmentation", hardware=Hardware(torch.device("cpu")))
+    return config.build("segmentation")
 
 
 @dataclass(frozen=True)

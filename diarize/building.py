@@ -16,8 +16,15 @@ from diarize.routing import Route, RoutedPipeline
 from diarize.weights import BUNDLED
 
 # Those that need no model come first, so that a mistaken setting is refused at once.
-_PLAIN_STAGES = ("cutting", "assembly", "resegmentation", "review")
-_STAGES_ON_HARDWARE = ("clustering", "segmentation", "embedding")
+_STAGES = (
+    "cutting",
+    "assembly",
+    "resegmentation",
+    "review",
+    "clustering",
+    "segmentation",
+    "embedding",
+)
 
 
 @dataclass(frozen=True)
@@ -68,11 +75,11 @@ class Blueprint:
 
     def stage(self, name: str) -> Any:
         config = self.settled.config if name == "embedding" else self.config
-        return config.build(name, **({} if name in _PLAIN_STAGES else {"hardware": self.hardware}))
+        return config.build(name, self.hardware)
 
     def build(self, **given: Any) -> Pipeline:
         """Build every stage that is not `given`."""
-        missing = (name for name in (*_PLAIN_STAGES, *_STAGES_ON_HARDWARE) if name not in given)
+        missing = (name for name in _STAGES if name not in given)
         pipeline = Pipeline(**{name: self.stage(name) for name in missing}, **given)
         if self.folder and self.folder.embedder != pipeline.embedding.name:
             raise ModelError(

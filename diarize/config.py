@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from importlib.resources import files
+from inspect import signature
 from math import isfinite
 from typing import Any
 
@@ -62,11 +63,13 @@ class Config:
         prefix = f"{name}."
         return {k.removeprefix(prefix): v for k, v in self.values.items() if k.startswith(prefix)}
 
-    def build(self, name: str, **arguments: Any) -> Any:
-        """Call a section's target with its settings and with `arguments`."""
+    def build(self, name: str, hardware: object = None, **arguments: Any) -> Any:
+        """Call a section's target with its settings, `arguments`, and `hardware` if it asks."""
         settings = self.section(name)
         # Only the target passes through OmegaConf, which would expand `${...}` in a user's path.
         make = instantiate({_TARGET: settings.pop(_TARGET)}, _partial_=True)
+        if "hardware" in signature(make).parameters:
+            arguments["hardware"] = hardware
         return make(**settings, **arguments)
 
 

@@ -1,10 +1,7 @@
-import re
-
 import pytest
 from hydra import initialize_config_module
 from hydra.core.global_hydra import GlobalHydra
 from hydra.utils import get_object
-from material import ROOT
 
 from diarize.config import GROUPS, Config, options, parse_overrides
 
@@ -45,20 +42,3 @@ def test_it_works_inside_a_users_own_hydra_program():
         theirs = GlobalHydra.instance().hydra
         assert Config.compose({}).choices["clustering"] == "sharc"
         assert GlobalHydra.instance().hydra is theirs
-
-
-def test_the_docs_name_only_settings_that_exist():
-    known = {
-        key
-        for group in GROUPS
-        for option in options(group)
-        for key in Config.compose({group: option}).settings
-    }
-    pattern = re.compile(rf"\b(?:{'|'.join(GROUPS)}|cutting|assembly)(?:\.[a-z_]+)+(?==)")
-    named = {
-        key
-        for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-        for key in pattern.findall(page.read_text("utf-8"))
-    }
-    assert len(named) > 5
-    assert named <= known

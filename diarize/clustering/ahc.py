@@ -9,14 +9,12 @@ from scipy.sparse.csgraph import connected_components
 
 from diarize.arrays import Floats, Labels, renumber
 from diarize.errors import require
-from diarize.hardware import Hardware
 from diarize.speaker_count import SpeakerCount
 from diarize.stages import Voices
 
 
 @dataclass(frozen=True)
 class Ahc:
-    hardware: Hardware
     threshold: float
     name: str = "ahc"
 

@@ -11,14 +11,12 @@ from diarize.arrays import Floats, Labels, renumber
 from diarize.clustering.ahc import agglomerate
 from diarize.clustering.graph import Graph
 from diarize.errors import require
-from diarize.hardware import Hardware
 from diarize.speaker_count import SpeakerCount
 from diarize.stages import Voices
 
 
 @dataclass(frozen=True)
 class CommunityClusterer(ABC):
-    hardware: Hardware
     k: int
     reach: float
     weighted: bool

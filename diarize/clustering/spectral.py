@@ -10,7 +10,6 @@ from sklearn.cluster import KMeans
 from diarize.arrays import Labels, renumber, unit
 from diarize.clustering.graph import edge_products, nearest_neighbours
 from diarize.errors import require
-from diarize.hardware import Hardware
 from diarize.speaker_count import SpeakerCount
 from diarize.stages import Voices
 
@@ -19,7 +18,6 @@ _FEWEST_NEIGHBOURS = 5
 
 @dataclass(frozen=True)
 class Spectral:
-    hardware: Hardware
     neighbours: float
     most_speakers: int
     name: str = "spectral"

@@ -9,7 +9,6 @@ from diarize.arrays import Floats, Labels
 from diarize.audio import Audio
 from diarize.errors import require
 from diarize.excerpts import Excerpts
-from diarize.hardware import Hardware
 from diarize.progress import Progress, no_progress
 from diarize.speaker_count import SpeakerCount
 from diarize.stages import Voices
@@ -20,7 +19,6 @@ _FRAMES = 20  # of each piece
 
 @dataclass(frozen=True)
 class Cepstra:
-    hardware: Hardware
     name: str = "mfcc"
 
     def describe(

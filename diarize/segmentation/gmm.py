@@ -16,7 +16,6 @@ from diarize.acoustics.viterbi import viterbi
 from diarize.arrays import Floats, Integers
 from diarize.audio import SAMPLE_RATE, Audio
 from diarize.errors import require
-from diarize.hardware import Hardware
 from diarize.progress import Progress, no_progress
 from diarize.segmentation.smoothing import class_changes, speech_regions
 from diarize.stages import LocalTurns
@@ -58,7 +57,6 @@ def _loud_level(level: Floats) -> Floats:
 
 @dataclass
 class ClassDecoder:
-    hardware: Hardware
     mixtures: Sequence[Gmm]  # one for each of CLASSES
     switch: float
     speech_bias: float

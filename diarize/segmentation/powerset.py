@@ -115,16 +115,17 @@ class Powerset:
         return LocalTurns(starts, ends, is_new.cumsum() - 1)
 
 
-def adapted(weights: str | None, **settings: Any) -> Powerset:
+def adapted(weights: str | None, hardware: Hardware, **settings: Any) -> Powerset:
     state, details = read_weights(weights or SEGMENTATION, "pyannet")
-    return Powerset(details.get("name", SEGMENTATION_3.repository), PyanNet.of(state), **settings)
+    name = details.get("name", SEGMENTATION_3.repository)
+    return Powerset(name, PyanNet.of(state), hardware, **settings)
 
 
-def published(weights: str | None, **settings: Any) -> Powerset:
+def published(weights: str | None, hardware: Hardware, **settings: Any) -> Powerset:
     if weights:
-        return adapted(weights, **settings)
+        return adapted(weights, hardware, **settings)
     network = PyanNet.of(from_onnx(SEGMENTATION_3.fetch()))
-    return Powerset(SEGMENTATION_3.repository, network, **settings)
+    return Powerset(SEGMENTATION_3.repository, network, hardware, **settings)
 
 
 def stitch(probabilities: Floats, firsts: Integers) -> tuple[Floats, Floats]:

@@ -7,14 +7,12 @@ import numpy as np
 from diarize.arrays import Floats
 from diarize.audio import Audio
 from diarize.errors import SettingError
-from diarize.hardware import Hardware
 from diarize.progress import Progress, no_progress
 from diarize.stages import LocalTurns
 
 
 @dataclass(frozen=True)
 class Reference:
-    hardware: Hardware
     name: str = "reference"
 
     def __call__(

@@ -12,7 +12,6 @@ from diarize.clustering.bic.changes import find_changes
 from diarize.clustering.bic.criterion import count_of, log_volume, mean_moments, moments_of
 from diarize.clustering.bic.merging import Merger, pooled
 from diarize.errors import require
-from diarize.hardware import Hardware
 from diarize.speaker_count import SpeakerCount
 from diarize.stages import Voices
 
@@ -23,7 +22,6 @@ _SWAMP_CELLS = 256  # at most
 
 @dataclass(frozen=True)
 class Bic:
-    hardware: Hardware
     penalty: float
     change_penalty: float
     most_evidence: float

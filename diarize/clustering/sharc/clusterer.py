@@ -102,16 +102,20 @@ def _keep_largest(voices: Voices, labels: Labels, most: int) -> Labels:
     return renumber(np.where(np.isin(labels, kept), labels, kept[nearest]))
 
 
-def on_relations(weights: str | None, network: Network | None = None, **settings: Any) -> Sharc:
-    return DraftingSharc(network or _read(RelationNetwork, weights or SHARC), **settings)
+def on_relations(
+    weights: str | None, hardware: Hardware, network: Network | None = None, **settings: Any
+) -> Sharc:
+    return DraftingSharc(network or _read(RelationNetwork, weights or SHARC), hardware, **settings)
 
 
-def on_vectors(weights: str | None, network: Network | None = None, **settings: Any) -> Sharc:
+def on_vectors(
+    weights: str | None, hardware: Hardware, network: Network | None = None, **settings: Any
+) -> Sharc:
     require(
         bool(network or weights),
         "the published SHARC needs a --model; make one with `diarize train sharc preset=paper`",
     )
-    return Sharc(network or _read(VectorNetwork, str(weights)), **settings)
+    return Sharc(network or _read(VectorNetwork, str(weights)), hardware, **settings)
 
 
 def _read(architecture: type[Network], path: str | Path) -> Network:
