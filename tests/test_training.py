@@ -10,25 +10,29 @@ import numpy as np
 import pytest
 import torch
 import yaml
-from material import DEMO, A, B, C, conversation, scene, synthetic_voices
+from material import DEMO, ROOT, A, B, C, conversation, scene, synthetic_voices
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch_geometric.data import Batch, Data
 
-from diarize import Diarizer, hub, model_folder
+from diarize import Diarizer, hub, model_writing
 from diarize.clustering.sharc import Sharc
 from diarize.clustering.sharc.relation_network import RelationNetwork
 from diarize.clustering.sharc.vector_network import VectorNetwork
 from diarize.errors import DiarizeError, ModelError, OutputError
 from diarize.hardware import choose_hardware
 from diarize.model_folder import ModelFolder
+from diarize.progress import no_progress
 from diarize.scoring import score
 from diarize.speaker_count import SpeakerCount
+from diarize.training.checkpoint import Checkpoint
 from diarize.training.data import write_labelled
 from diarize.training.e2e import EndToEndTask
 from diarize.training.embedder import EmbedderTask
+from diarize.training.sharc import SharcTask
 from diarize.training.sharc_loss import own_merges, sharc_losses, training_graphs, true_merges
-from diarize.training.trainers import train
+from diarize.training.trainers import blueprint_for, train
+from diarize.training.workshop import Workshop, open_workshop
 
 COMPACT = "embedding=compact"
 CPU = choose_hardware("cpu", "float32")
@@ -161,32 +165,31 @@ def test_a_stopped_run_resumes_to_the_same_model(labelled, trained, tmp_path, st
     assert curves(tmp_path) == curves(trained[0])
 
 
+# Threads of gloo that outlive the team abort the exit now and then. Only Linux tells their names.
+COUNTING_THREADS = """
+from pathlib import Path
+from diarize.cli import main
+from diarize.training.team import Team
+
+def threads():
+    return sum("gloo" in name.read_text() for name in Path("/proc/self/task").glob("*/comm"))
+
+during, wrap = [], Team.wrap
+Team.wrap = lambda *arguments: during.append(threads()) or wrap(*arguments)
+try:
+    main()
+finally:
+    assert (during[0] > 0, threads()) == (Path("/proc").is_dir(), 0)
+"""
+
+
 def test_two_processes_train_one_model_on_twice_the_data(labelled, trained, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    torchrun = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--master-addr=127.0.0.1",
-        f"--master-port={port}",
-    ]
-    arguments = [
-        "-m",
-        "diarize",
-        "train",
-        "sharc",
-        "--device",
-        "cpu",
-        "--data",
-        labelled,
-        "--out",
-        tmp_path,
-        *NEW_SHARC,
-    ]
+        loopback = ["--master-addr=127.0.0.1", f"--master-port={free.getsockname()[1]}"]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", *loopback]
+    program = ["--no-python", sys.executable, "-c", COUNTING_THREADS, "train", "sharc"]
     done = subprocess.run(
-        [*torchrun, *arguments],
+        [*torchrun, *program, "--device", "cpu", "--data", labelled, "--out", tmp_path, *NEW_SHARC],
         capture_output=True,
         text=True,
         env=os.environ | {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1)},
@@ -219,7 +222,7 @@ def test_a_model_folder_can_name_no_code(model):
 
 
 def test_a_failure_while_publishing_leaves_the_earlier_model(labelled, model, monkeypatch):
-    def write(path, content, real=model_folder.write_atomically):
+    def write(path, content, real=model_writing.write_atomically):
         if path.name == "model.yaml":
             raise KeyboardInterrupt
         real(path, content)
@@ -227,7 +230,7 @@ def test_a_failure_while_publishing_leaves_the_earlier_model(labelled, model, mo
     before, files = description(model), ModelFolder.read(model).files
     again = ("sharc", labelled, model, COMPACT, "training.loop.steps=1")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        patch.setattr(model_folder, "write_atomically", write)
+        patch.setattr(model_writing, "write_atomically", write)
         train(*again)
     assert description(model) == before
     assert all(file.exists() for file in files.values())
@@ -327,7 +330,71 @@ def test_a_new_embedder_learns_to_tell_people_apart(labelled, tmp_path):
     assert Diarizer(model=tmp_path).pipeline.embedding.network.stem.conv.out_features == 16
 
 
-def test_a_plda_is_fitted_and_used(labelled, tmp_path):
+@pytest.mark.parametrize(("fall", "is_kept"), [(5, False), (20, True)])
+def test_a_gain_that_may_be_luck_leaves_the_starting_model(
+    labelled, model, tmp_path, monkeypatch, fall, is_kept
+):
+    """26 s of speech validate, on which the default asks for a fall of 12 points."""
+    errors = iter([30, 30 - fall])
+    monkeypatch.setattr(SharcTask, "validate", lambda _: next(errors))
+    outcome = train("sharc", labelled, tmp_path / "new", "training.loop.steps=1", model=model)
+    assert (outcome.is_gain, description(tmp_path / "new") != description(model)) == (is_kept,) * 2
+
+
+def test_an_embedder_that_raises_der_is_not_kept(labelled, tmp_path, monkeypatch):
+    errors = iter([50, 0])
+    monkeypatch.setattr(EmbedderTask, "validate", lambda _: next(errors))
+    ruinous = ("training.loop.rate=0.1", "training.fine_tuning=1", "training.loop.steps=2")
+    settings = (COMPACT, "training.batch=4", "training.loop.validations=1", *ruinous)
+    assert not train("embedder", labelled, tmp_path, *settings).is_gain
+    assert ModelFolder.read(tmp_path).embedder == "compact"
+    assert demo_error(tmp_path) < 8
+
+
+def test_only_the_same_data_and_settings_share_a_run(labelled, tmp_path):
+    data, noise = (shutil.copytree(labelled, tmp_path / name) for name in ("data", "noise"))
+
+    def run(**changes):
+        overrides = {"embedding": "compact", "training.noise": str(noise), **changes}
+        blueprint = blueprint_for("embedder", overrides)
+        with open_workshop(blueprint, data, None, tmp_path, no_progress) as workshop:
+            return workshop.run
+
+    runs = [run(), run(**{"training.batch": "4"})]
+    assert run() == runs[0]
+    (noise / "talk0.flac").unlink()
+    runs.append(run())
+    (data / "talk0.uem").write_text("talk0 1 0 20")
+    runs.append(run())
+    assert len(set(runs)) == 4
+
+
+def test_a_checkpoint_of_version_1_opens():
+    task = torch.nn.Linear(1, 1, bias=False)
+    optimizer = torch.optim.SGD(task.parameters(), momentum=0.9)
+    checkpoint = Checkpoint.read(ROOT / "tests/stored/checkpoint-v1.safetensors")
+    checkpoint.restore(task, optimizer)
+    assert (checkpoint.step, checkpoint.best_error, checkpoint.best["weight"]) == (1, 9, 3)
+    assert (task.weight, optimizer.state[task.weight]["momentum_buffer"]) == (2, 1)
+
+
+def test_training_does_not_drop_the_domains_of_a_model(labelled, tmp_path):
+    with pytest.raises(ModelError, match="has domains"):
+        train("tune", labelled, tmp_path, model=ROOT / "tests/stored/model-v2")
+
+
+@pytest.mark.usefixtures("no_hub_ecapa")
+def test_a_plda_that_gains_nothing_is_not_kept_and_auto_is_named(labelled, tmp_path):
+    assert not train("plda", labelled, tmp_path).is_gain
+    folder = ModelFolder.read(tmp_path)
+    assert (folder.choices["embedding"], folder.settings["resegmentation.plda"]) == (
+        "compact",
+        None,
+    )
+
+
+def test_a_plda_is_fitted_and_used(labelled, tmp_path, monkeypatch):
+    monkeypatch.setattr(Workshop, "margin", -100)
     train("plda", labelled, tmp_path, COMPACT, "training.plda.dimension=32")
     assert Diarizer(model=tmp_path).pipeline.resegmentation.fitted.phi.shape == (32,)
     assert demo_error(tmp_path) < 8
@@ -348,6 +415,7 @@ def test_a_plda_is_fitted_and_used(labelled, tmp_path):
         ("training.fine_tuning=-1", "must be above 0"),
         ("training.loop.steps=0", "at least one step"),
         ("training.lop.steps=5", "did you mean training.loop.steps?"),
+        ("training.least_gain=-1", "cannot be negative"),
         ("preset=paper", "was made with preset=default"),
         ("clustering=ahc", "has nothing to train"),
     ],
@@ -357,12 +425,6 @@ def test_a_setting_without_effect_is_refused(labelled, model, command, setting, 
         "train", "sharc", "--data", labelled, "--model", model, "--out", "m", setting
     ).lines
     assert message in line
-
-
-@pytest.mark.usefixtures("no_hub_ecapa")
-def test_a_model_names_the_embedder_that_auto_found(labelled, tmp_path):
-    train("plda", labelled, tmp_path)
-    assert ModelFolder.read(tmp_path).choices["embedding"] == "compact"
 
 
 def test_tuning_mends_a_bad_setting_and_keeps_a_named_one(labelled, command):

@@ -36,6 +36,7 @@ def test_every_problem_is_named_at_once_before_training(command, tmp_path):
     write_short(data, "broken", 5)
     (data / "broken.flac").write_text("text")
     (data / "broken.rttm").write_text("SPEAKER broken 1 0 two <NA> <NA> a <NA> <NA>")
+    (data / "all.uem").write_text("fine 1 0 1")
     write_short(held, "renamed")
     run = command(
         "train",
@@ -54,31 +55,74 @@ def test_every_problem_is_named_at_once_before_training(command, tmp_path):
         "misnamed.rttm: holds the id another",
         "overlong.rttm: labels run to 9.0 s but the audio ends at 2.0 s",
         "unlabelled.flac: has no labels",
+        "all.uem: has no audio",
         "unheard.rttm: has no audio",
         "fine.flac and held/renamed.flac: the same recording is in two sets",
     ]
     assert run.status == 1
-    assert [cause in line for cause, line in zip(causes, run.lines, strict=True)] == [True] * 7
+    assert [cause in line for cause, line in zip(causes, run.lines, strict=True)] == [True] * 8
     assert not (tmp_path / "model").exists()
+
+
+def read(tmp_path, *folders):
+    return read_data([tmp_path / folder for folder in folders], Cache(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("labels", "id"), [("Call.rttm", "CALL"), ("call.RTTM", "call"), ("Call.rttm", "Call.flac")]
+)
+def test_labels_as_people_name_them(tmp_path, labels, id):
+    write_short(tmp_path / "data", "Call", id=id)
+    (tmp_path / "data/Call.rttm").rename(tmp_path / "data" / labels)
+    ((recording,),) = read(tmp_path, "data")
+    assert recording.reference.turns == (Turn(0, 2, A),)
+
+
+def test_validation_data_may_lie_inside_the_training_folder(tmp_path):
+    write_short(tmp_path / "data", "a")
+    write_short(tmp_path / "data/held", "b", 1)
+    sets = read(tmp_path, "data", "data/held")
+    assert [[recording.name for recording in each] for each in sets] == [["a"], ["b"]]
+    with pytest.raises(DataError, match="cannot both train and validate"):
+        read(tmp_path, "data", "data/held/..")
+
+
+def test_a_copy_from_another_microphone_stays_on_one_side(tmp_path):
+    audio, reference = dialogue()
+    write_labelled(tmp_path / "data", "far", audio / 2, reference)
+    write_labelled(tmp_path / "held", "near", audio, reference)
+    with pytest.raises(DataError, match="the same recording is in two sets"):
+        read(tmp_path, "data", "held")
+    write_labelled(tmp_path / "data", "near", audio, reference)
+    for number in range(3):
+        write_short(tmp_path / "data", f"g{number}", number)
+    assert [each.name for each in hold_out(*read(tmp_path, "data"))[1]] == ["far", "near"]
+
+
+@pytest.mark.parametrize(("start", "regions"), [(5, [0, 7]), (70, [70, 100]), (45, [0, 100])])
+def test_minutes_that_nobody_labelled_are_left_out(tmp_path, start, regions):
+    write_labelled(tmp_path / "data", "a", *scene((A, start, start + 2), duration=100))
+    ((recording,),) = read(tmp_path, "data")
+    assert recording.regions.tolist() == [regions]
 
 
 def test_a_uem_crops_the_labels(tmp_path):
     write_short(tmp_path / "data/deep", "a", labels_end=9)
     with pytest.raises(DataError):
-        read_data([tmp_path / "data"], Cache(tmp_path))
+        read(tmp_path, "data")
     (tmp_path / "data/deep/a.UEM").write_text("a 1 0.5 1.0\r\na 1 1.5 2.1\r\n")
-    ((recording,),) = read_data([tmp_path / "data"], Cache(tmp_path))
+    ((recording,),) = read(tmp_path, "data")
     assert recording.reference.turns == (Turn(0.5, 1, A), Turn(1.5, 2, A))
 
 
-@pytest.mark.parametrize("count", [1, 4, 5, 11])
-def test_held_out_speech_is_never_trained_on(tmp_path, count):
+@pytest.mark.parametrize(("count", "held"), [(1, 0.2), (2, 1), (4, 1), (5, 1), (11, 2)])
+def test_held_out_speech_is_never_trained_on(tmp_path, count, held):
     for number in range(count):
         write_short(tmp_path / "data", f"r{number}", number)
-    training, validation = hold_out(read_data([tmp_path / "data"], Cache(tmp_path))[0])
+    training, validation = hold_out(read(tmp_path, "data")[0])
     seconds = [sum(np.diff(r.speech).sum() for r in part) for part in (training, validation)]
     assert sum(seconds) == pytest.approx(2 * count)
-    assert seconds[1] == pytest.approx(0.4 * count, rel=0.1)
+    assert seconds[1] == pytest.approx(2 * held)
     for one in training:
         assert all(
             other.regions.min() >= one.regions.max()

@@ -1,5 +1,5 @@
 defaults:
-  - parts@_here_: [data, loop, lessons]
+  - parts@_here_: [data, validation, loop, lessons]
   - _self_
 
 embedder_share: 0.1  # the embedder's share of the learning rate
@@ -9,4 +9,3 @@ loop:
 lessons:
   recordings: 2
   longest: 120.0
-  distortion: 0.0  # not applied, since gradients must reach the embedder

@@ -1,5 +1,5 @@
 defaults:
-  - parts@_here_: [data, loop]
+  - parts@_here_: [data, validation, loop]
   - _self_
 
 scratch: false  # true starts from random weights

@@ -1,2 +1,2 @@
 defaults:
-  - parts@_here_: [data, plda]
+  - parts@_here_: [data, validation, plda]

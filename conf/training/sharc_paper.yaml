@@ -1,5 +1,5 @@
 defaults:
-  - parts@_here_: [data, loop, lessons, plda]
+  - parts@_here_: [data, validation, loop, lessons, plda]
   - _self_
 
 scratch: false  # true starts from random weights even with --model

@@ -66,6 +66,6 @@ def _make_model(
         stdout.print(
             f"{outcome.measure} {where}: {outcome.before:.2f}% before, {outcome.after:.2f}% after"
         )
-        if outcome.after >= outcome.before:
-            stdout.print("That is no better than at the start; more data or more steps may help.")
+        if not outcome.is_gain:
+            stdout.print("Nothing was clearly better, so the model is the one that it started as.")
         stdout.print(f"Use it with: diarize run INPUT --model {shlex.quote(str(out))}")

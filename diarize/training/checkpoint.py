@@ -43,8 +43,8 @@ class Checkpoint:
             state[int(number)][name] = tensor
         optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
 
-    def consider(self, task: nn.Module, error: float) -> None:
-        if error < self.best_error:
+    def consider(self, task: nn.Module, error: float, margin: float) -> None:
+        if error < min(self.best_error, self.first_error - margin):
             self.best, self.best_error = _copy(task), error
 
     def write(self, file: Path, step: int, task: nn.Module, optimizer: Optimizer) -> None:

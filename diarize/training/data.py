@@ -2,9 +2,9 @@
 
 import hashlib
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,11 +12,11 @@ import numpy as np
 
 from diarize import timeline
 from diarize.arrays import Floats
-from diarize.audio import SAMPLE_RATE, Audio, read_audio, write_flac
+from diarize.audio import SAMPLE_RATE, Audio, decode, write_flac
 from diarize.corpus.cache import Arrays, Cache
-from diarize.corpus.inputs import Recording, find_recordings
+from diarize.corpus.inputs import Recording, find_recordings, name_key
 from diarize.errors import AudioError, DataError, DiarizeError, FormatError
-from diarize.files import file_digest, files_in, write_atomically
+from diarize.files import file_digest, files_in, fingerprint, write_atomically
 from diarize.formats.matching import Identity
 from diarize.formats.rttm import format_rttm, read_rttm, recording_id
 from diarize.formats.uem import read_uem
@@ -26,8 +26,11 @@ from diarize.scoring import Score, score
 
 T = TypeVar("T")
 
+_LABELS = (".rttm", ".uem")
 _SLACK = 0.5  # seconds by which labels may outlast the audio, as rounding and codecs make them
 _HELD_OUT = 0.2  # share of the data that validates unless the user names other data
+_LONGEST_HUSH = 60.0  # seconds before or after all labels; a longer stretch was never labelled
+_TELLING_TURNS = 4  # so many turns have the same times only in copies of one recording
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,12 @@ class Labelled:
     reference: Diarization  # cropped to `regions`
     regions: Floats  # (regions, 2), the parts that are labelled
 
+    @cached_property
+    def marks(self) -> frozenset[str]:
+        """Copies share one. In another codec or from another microphone only the times agree."""
+        times = [(round(turn.start, 2), round(turn.end, 2)) for turn in self.reference.turns]
+        return frozenset([self.digest, *[fingerprint(times)] * (len(times) >= _TELLING_TURNS)])
+
     @property
     def speech(self) -> Floats:
         return timeline.union((turn.start, turn.end) for turn in self.reference.turns)
@@ -45,7 +54,7 @@ class Labelled:
     def solos(self) -> dict[str, Floats]:
         """For each speaker, the (regions, 2) in which they talk alone."""
         edges = np.r_[0, np.ravel(self.reference.overlaps), np.inf].reshape(-1, 2)
-        solo = _crop(self.reference, edges)
+        solo = crop(self.reference, edges)
         return {
             speaker: timeline.union(
                 (turn.start, turn.end) for turn in solo.turns if turn.speaker == speaker
@@ -68,24 +77,27 @@ class Labelled:
 
     def within(self, start: float, end: float) -> "Labelled":
         regions = timeline.within(self.regions, start, end)
-        return replace(self, reference=_crop(self.reference, regions), regions=regions)
+        return replace(self, reference=crop(self.reference, regions), regions=regions)
 
 
 def read_data(
-    folders: Iterable[Path], cache: Cache, progress: Progress = no_progress
+    folders: Sequence[Path], cache: Cache, progress: Progress = no_progress
 ) -> list[list[Labelled]]:
     """The recordings of each folder, or a `DataError` that names every problem in any of them."""
+    places = [folder.resolve() for folder in folders]
+    if len(set(places)) < len(places):
+        raise DataError(f"{folders[0]}: cannot both train and validate; leave out --validation")
     problems: list[str] = []
-    sets = [list(_read_folder(folder, cache, problems, progress)) for folder in folders]
-    copies: dict[str, dict[int, Path]] = defaultdict(dict)
-    for number, recordings in enumerate(sets):
-        for recording in recordings:
-            copies[recording.digest][number] = recording.audio
-    problems += [
-        f"{' and '.join(map(str, paths.values()))}: the same recording is in two sets; remove one"
-        for paths in copies.values()
-        if len(paths) > 1
-    ]
+    sets, seen = [], dict[str, Path]()
+    for folder, place in zip(folders, places, strict=True):
+        inner = [folder / each.relative_to(place) for each in places if place in each.parents]
+        sets.append(recordings := list(_read_folder(folder, inner, cache, problems, progress)))
+        problems += [
+            f"{copy} and {each.audio}: the same recording is in two sets; remove one"
+            for each in recordings
+            for copy in sorted({seen[mark] for mark in each.marks & seen.keys()})
+        ]
+        seen |= {mark: each.audio for each in recordings for mark in each.marks}
     if problems:
         raise DataError("\n".join(problems))
     return sets
@@ -97,40 +109,55 @@ def write_labelled(folder: Path, name: str, audio: Audio, reference: Diarization
 
 
 def hold_out(recordings: list[Labelled]) -> tuple[list[Labelled], list[Labelled]]:
-    """Training and validation data: every fifth recording or, of a few, the end of each."""
+    """Training and validation data. Whole recordings validate, for they bring new voices."""
     spoken = [recording for recording in recordings if recording.reference.turns]
-    every = round(1 / _HELD_OUT)
-    if len(spoken) >= every:
-        held = {recording.digest for recording in spoken[every - 1 :: every]}
-        return [r for r in spoken if r.digest not in held], [r for r in spoken if r.digest in held]
+    share, every = _HELD_OUT * speech_hours(spoken), round(1 / _HELD_OUT)
+    chosen = spoken[every - 1 :: every] or [
+        min(spoken, key=lambda each: abs(speech_hours([each]) - share))
+    ]
+    held = {mark for recording in chosen for mark in recording.marks}
+    if training := [each for each in spoken if not each.marks & held]:
+        return training, [each for each in spoken if each.marks & held]
     cuts = [(r, r.speech[-1, 1] - _HELD_OUT * np.ptp(r.speech)) for r in spoken]
     return [r.within(0, cut) for r, cut in cuts], [r.within(cut, np.inf) for r, cut in cuts]
 
 
+def speech_hours(recordings: list[Labelled]) -> float:
+    return sum(turn.duration for each in recordings for turn in each.reference.turns) / 3600
+
+
 def _read_folder(
-    folder: Path, cache: Cache, problems: list[str], progress: Progress
+    folder: Path, inner: list[Path], cache: Cache, problems: list[str], progress: Progress
 ) -> Iterator[Labelled]:
+    """Without the `inner` folders, which are sets of their own."""
     if not folder.is_dir():
         problems.append(f"{folder}: no such folder; give one that holds audio and RTTM files")
         return
-    recordings, errors = find_recordings([folder])
+    found, errors = find_recordings([folder])
     problems += map(str, errors.values())
     if errors:
         return
-    files = {(_stem(file), file.suffix.lower()): file for file in files_in(folder)}
-    audio: dict[str, Path] = {}
-    for recording in tracked(recordings, "checking", progress):
+    files = {file for file in files_in(folder) if not any(map(file.is_relative_to, inner))}
+    labels = sorted(file for file in files if file.suffix.lower() in _LABELS)
+    # Letter case matters only where it tells two files apart.
+    by_name = {(_stem(file).casefold(), file.suffix.lower()): file for file in labels}
+    by_name |= {(_stem(file), file.suffix.lower()): file for file in labels}
+    owners: dict[Path | None, Path] = {}
+    for recording in tracked([each for each in found if each.path in files], "checking", progress):
         stem = _stem(recording.path)
-        if audio.setdefault(stem, recording.path) != recording.path:
-            problems.append(f"{recording.path}: has the same labels as {audio[stem]}; remove one")
-        elif labelled := read_labelled(
-            recording, files.get((stem, ".rttm")), files.get((stem, ".uem")), cache, problems
-        ):
+        rttm, uem = (
+            by_name.get((stem, suffix)) or by_name.get((stem.casefold(), suffix))
+            for suffix in _LABELS
+        )
+        if rttm and rttm in owners:
+            problems.append(f"{recording.path}: has the same labels as {owners[rttm]}; remove one")
+        elif labelled := read_labelled(recording, rttm, uem, cache, problems):
             yield labelled
+        owners |= dict.fromkeys((rttm, uem), recording.path)
     problems += [
-        f"{file}: has no audio file of the same name; add it or remove the labels"
-        for (stem, suffix), file in files.items()
-        if suffix == ".rttm" and stem not in audio
+        f"{file}: has no audio file of the same name; give each recording its own labels beside it"
+        for file in labels
+        if file not in owners
     ]
 
 
@@ -156,7 +183,7 @@ def read_labelled(
         return None
     digest, duration = heard
     if spans:
-        reference = _crop(reference, timeline.union(spans))
+        reference = crop(reference, timeline.union(spans))
     if (last := max((turn.end for turn in reference.turns), default=0)) > duration + _SLACK:
         problems.append(
             f"{rttm}: labels run to {last:.1f} s but the audio ends at {duration:.1f} s; "
@@ -164,7 +191,10 @@ def read_labelled(
         )
     if len(problems) > known:
         return None
-    regions = timeline.union(spans or [(0, duration)])
+    first = reference.turns[0].start if reference.turns else 0
+    start = first if first > _LONGEST_HUSH else 0
+    end = last if 0 < last < duration - _LONGEST_HUSH else duration
+    regions = timeline.union(spans or [(start, end)])
     return Labelled(recording.name, recording.path, digest, reference, regions).within(0, duration)
 
 
@@ -175,20 +205,21 @@ def _identify(audio: Path, cache: Cache) -> tuple[str, float]:
     except OSError as error:
         raise AudioError(f"{audio}: {error.strerror}; check the path") from None
 
-    def decode() -> Arrays:
-        samples = read_audio(audio)
-        return {
-            "digest": np.array(hashlib.sha256(samples.data).hexdigest()),
-            "length": np.array(len(samples)),
-        }
+    def measure() -> Arrays:
+        content, length = hashlib.sha256(), 0
+        for block in decode(audio):
+            content.update(block.data)
+            length += len(block)
+        return {"digest": np.array(content.hexdigest()), "length": np.array(length)}
 
-    decoded = cache.arrays(("identity", digest), decode)
+    decoded = cache.arrays(("identity", digest), measure)
     return str(decoded["digest"]), int(decoded["length"]) / SAMPLE_RATE
 
 
 def _own(by_id: dict[str, T], file: Path, recording: Recording) -> T | None:
     identity = Identity.of(recording.name)
-    if strangers := by_id.keys() - {identity.name, *identity.endings}:
+    names = (identity.name, *identity.endings, recording.path.stem, recording.path.name)
+    if strangers := [each for each in by_id if name_key(each) not in map(name_key, names)]:
         raise FormatError(
             f"{file}: holds the id {', '.join(sorted(strangers))}, not {recording_id(file.stem)}; "
             "check that these are the right labels, and change the id"
@@ -198,7 +229,8 @@ def _own(by_id: dict[str, T], file: Path, recording: Recording) -> T | None:
     return next(iter(by_id.values()), None)
 
 
-def _crop(reference: Diarization, regions: Floats) -> Diarization:
+def crop(reference: Diarization, regions: Floats) -> Diarization:
+    """The parts of the turns that lie in (regions, 2)."""
     spans = np.array([(turn.start, turn.end) for turn in reference.turns]).reshape(-1, 2)
     parts = zip(
         *(column.tolist() for column in timeline.crop(spans[:, 0], spans[:, 1], regions)),

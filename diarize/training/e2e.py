@@ -70,12 +70,10 @@ class EndToEndTask(SharcTask):
 
 
 def train_end_to_end(workshop: Workshop) -> Outcome:
-    lessons, share = workshop.config.build("training.lessons"), workshop.settings["embedder_share"]
+    # Distorted vectors would pass no gradient to the embedder.
+    lessons = workshop.config.build("training.lessons", distortion=0.0)
+    share = workshop.settings["embedder_share"]
     require(share >= 0, "training.embedder_share cannot be negative")
-    require(
-        lessons.distortion == 0,
-        "distorted vectors pass no gradient; leave out training.lessons.distortion",
-    )
     pipeline = workshop.blueprint.build()
     embedder = trainable(pipeline.embedding)
     training, validation = (workshop.examples(pipeline, each) for each in workshop.split())
@@ -83,7 +81,7 @@ def train_end_to_end(workshop: Workshop) -> Outcome:
     embedder.hardware = workshop.blueprint.hardware
     task = EndToEndTask(pipeline, training, validation, lessons, embedder, share, workshop.cache)
     outcome = workshop.fit(task)
-    if outcome.after < outcome.before:
+    if outcome.is_gain:
         embedder.name_after_weights()
         # These were validated with the new embedder, so they are now its own.
         if isinstance(task.network, VectorNetwork):

@@ -1,10 +1,11 @@
 """Training an ECAPA-TDNN to tell people apart, with an additive angular margin."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -15,17 +16,19 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torchaudio.functional import resample
 
-from diarize.audio import SAMPLE_RATE, Audio, read_audio
+from diarize.audio import SAMPLE_RATE, read_audio
 from diarize.corpus.cache import Cache
-from diarize.corpus.inputs import find_recordings
 from diarize.embedding.ecapa import Ecapa, trainable
 from diarize.embedding.ecapa_tdnn import EcapaTdnn
 from diarize.errors import DataError, require
 from diarize.resegmentation.vbx import Vbx
 from diarize.training.augmentation import Augmenter, mask
 from diarize.training.data import Labelled
+from diarize.training.examples import total_error
 from diarize.training.loop import Outcome, Task
 from diarize.training.workshop import Workshop
+
+logger = logging.getLogger(__name__)
 
 _CROP = round(1.75 * SAMPLE_RATE)
 _SHORTEST_SOLO = 0.5  # seconds
@@ -139,7 +142,7 @@ class EmbedderTask(Task):
 
 
 def train_embedder(workshop: Workshop) -> Outcome:
-    settings, anew = workshop.settings, workshop.settings["scratch"]
+    settings, anew = workshop.settings, workshop.is_anew
     require(
         workshop.config.choices["clustering"] != "sharc_paper",
         "the published SHARC belongs to its embedder; train the embedder without preset=paper",
@@ -148,28 +151,30 @@ def train_embedder(workshop: Workshop) -> Outcome:
     rate_share = workshop.rate_share(anew, of_new_network=("width",))
     pipeline = workshop.blueprint.build()
     earlier = trainable(pipeline.embedding)
-    training, validation = (
+    training, validation = workshop.split()
+    people, strangers = (
         find_people(recordings, workshop.cache, settings["shared_names"], role)
-        for recordings, role in zip(workshop.split(), ("training", "validation"), strict=True)
+        for recordings, role in ((training, "training"), (validation, "validation"))
     )
-    augmenter = Augmenter(_sounds(settings["rooms"]), _sounds(settings["noise"]))
+    rooms, noises = (list(map(read_audio, workshop.sounds(each))) for each in ("rooms", "noise"))
+    augmenter = Augmenter(rooms, noises)
     workshop.seed()
-    network = EcapaTdnn(settings["width"]) if anew else earlier.network
+    network = EcapaTdnn(settings["width"]) if anew else deepcopy(earlier.network)
     embedder = Ecapa("in training", network, workshop.blueprint.hardware)
-    outcome = workshop.fit(
-        EmbedderTask(embedder, training, validation, augmenter, settings["batch"], rate_share)
-    )
-    if anew or outcome.after < outcome.before:
-        embedder.name_after_weights()
-        pipeline = replace(pipeline, embedding=embedder)
-        if isinstance(pipeline.resegmentation, Vbx):
-            pipeline.resegmentation.fitted = None  # it belonged to the earlier embedder
-    workshop.publish(pipeline)
+    task = EmbedderTask(embedder, people, strangers, augmenter, settings["batch"], rate_share)
+    outcome = workshop.fit(task)
+    embedder.name_after_weights()
+    trained = replace(pipeline, embedding=embedder.checked())
+    if isinstance(vbx := pipeline.resegmentation, Vbx):  # a PLDA belongs to the earlier embedder
+        trained = replace(trained, resegmentation=replace(vbx, plda=None))
+    if outcome.is_gain and not anew:
+        # An embedder can tell crops apart better and yet suit the later stages less.
+        before, after = (
+            total_error(each, workshop.examples(each, validation)).der
+            for each in (pipeline, trained)
+        )
+        if after > before:
+            logger.warning("the trained embedder raised DER from %.2f%% to %.2f%%", before, after)
+            outcome = replace(outcome, after=outcome.before)
+    workshop.publish(trained if anew or outcome.is_gain else pipeline)
     return outcome
-
-
-def _sounds(folder: str | None) -> list[Audio]:
-    recordings, errors = find_recordings([Path(folder).expanduser()] if folder else [])
-    for error in errors.values():
-        raise error
-    return [read_audio(recording.path) for recording in recordings]

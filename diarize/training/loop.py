@@ -50,7 +50,11 @@ class Task(nn.Module, ABC):
 class Outcome:
     measure: str
     before: float
-    after: float
+    after: float  # of the model that is kept
+
+    @property
+    def is_gain(self) -> bool:
+        return self.after < self.before
 
 
 @dataclass(frozen=True)
@@ -81,8 +85,12 @@ class Loop:
         team: Team,
         hardware: Hardware,
         progress: Progress = no_progress,
+        margin: float = 0.0,
     ) -> Outcome:
-        """Train, or go on from the checkpoint in `folder`, and leave `task` at its best."""
+        """Train, or go on from the checkpoint in `folder`, and leave `task` at its best.
+
+        That is its start unless the error falls by more than `margin`.
+        """
         optimizer = self._optimizer(task.to(hardware.device))
         file = folder / CHECKPOINT
         state = team.share(lambda: Checkpoint.read(file) if file.exists() else self._start(task))
@@ -109,13 +117,14 @@ class Loop:
             if step in validating:
                 error = task.eval().validate()
                 curves.add_scalar(f"validation/{task.measure}", error, step)
-                state.consider(task, error)
+                state.consider(task, error, margin)
             if step in validating or time.monotonic() > saved + _CHECKPOINT_EVERY:
                 curves.flush()
                 state.write(file, step, task, optimizer)
                 saved = time.monotonic()
         if curves:
             curves.close()
+        state = team.share(lambda: state)  # only the leader has validated
         task.eval().load_state_dict(state.best)
         return Outcome(task.measure, state.first_error, state.best_error)
 

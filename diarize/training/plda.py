@@ -42,12 +42,14 @@ def train_plda(workshop: Workshop) -> Outcome:
         for factors in product(_FACTORS, repeat=len(free))
     ]
     errors = [total_error(with_plda(weights), validation).der for weights in options]
+    before = total_error(pipeline, validation).der
+    if min(errors) >= before - workshop.margin:
+        workshop.publish(pipeline)
+        return Outcome("DER", before, before)
     best = options[np.argmin(errors)]
-    config = workshop.config.changed(
-        {f"resegmentation.{name}": value for name, value in best.items()}
-    )
-    workshop.publish(with_plda(best), config)
-    return Outcome("DER", total_error(pipeline, validation).der, min(errors))
+    changes = {f"resegmentation.{name}": value for name, value in best.items()}
+    workshop.publish(with_plda(best), workshop.config.changed(changes))
+    return Outcome("DER", before, min(errors))
 
 
 def plda_of(examples: list[Example], settings: Mapping[str, Any]) -> Plda:

@@ -1,5 +1,6 @@
 """The ways of making a model. Each improves a part of a pipeline, and publishes it whole."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -31,14 +32,15 @@ def train(
 ) -> Outcome:
     """Write a model folder. `kind` is sharc, e2e, embedder, plda or tune."""
     require(kind in _TRAINERS, f"{kind} cannot be trained; choose from {', '.join(_TRAINERS)}")
-    blueprint = _blueprint(kind, parse_overrides(settings), Path(model) if model else None)
+    blueprint = blueprint_for(kind, parse_overrides(settings), Path(model) if model else None)
     held_out = Path(validation) if validation else None
     with open_workshop(blueprint, Path(data), held_out, Path(out), progress) as workshop:
         return resolve_name(_TRAINERS[kind])(workshop)
 
 
-def _blueprint(kind: str, overrides: dict[str, str], model: Path | None) -> Blueprint:
+def blueprint_for(kind: str, overrides: Mapping[str, str], model: Path | None = None) -> Blueprint:
     """With the settings of this trainer which, for SHARC, depend on the network."""
+    require("training" not in overrides, "the command chooses the trainer; leave out training=")
     if kind in ("sharc", "e2e"):
         groups = {key: value for key, value in overrides.items() if key in ("preset", "clustering")}
         clustering = Blueprint.of(groups, model).config.choices["clustering"]
@@ -47,8 +49,4 @@ def _blueprint(kind: str, overrides: dict[str, str], model: Path | None) -> Blue
             f"clustering={clustering} has nothing to train; use diarize tune",
         )
         kind += clustering.removeprefix("sharc")
-    require(
-        overrides.get("training", kind) == kind,
-        "the command chooses the trainer; leave out training=",
-    )
     return Blueprint.of({**overrides, "training": kind}, model)

@@ -2,17 +2,22 @@
 
 import logging
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+import random
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from importlib.metadata import version
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from diarize.building import Blueprint
 from diarize.config import Config
+from diarize.corpus.cache import Arrays
 from diarize.errors import SettingError, require
-from diarize.pipeline import Pipeline
 from diarize.progress import Progress, tracked
+from diarize.scoring import Score
+from diarize.training.data import speech_hours
 from diarize.training.examples import total_error
 from diarize.training.loop import Outcome
 from diarize.training.workshop import Workshop
@@ -35,6 +40,8 @@ _ALWAYS = {"assembly.shortest_pause": (0.0, 1.5)}
 # On little data some setting always wins by luck. So moving one across its whole range must gain
 # this many points of DER on an hour of speech, and half as many on four.
 _CAUTION = 4.0
+# A trial is given up once it is this many points behind on an hour of speech, or half on four.
+_HOPELESS = 2.0
 
 
 def tune(workshop: Workshop) -> Outcome:
@@ -44,34 +51,47 @@ def tune(workshop: Workshop) -> Outcome:
     sampler = _optuna().samplers.TPESampler(seed=seed)
     pipeline = workshop.blueprint.build()
     examples = workshop.examples(pipeline, workshop.data)
+    random.Random(seed).shuffle(examples)  # so that the first few stand for all
+    at_start = [total_error(pipeline, [each]) for each in examples]
+    ranges, hours = free_ranges(workshop.blueprint), speech_hours(workshop.data)
+    with_changes = partial(workshop.blueprint.rebuild, pipeline)
+    run = workshop.run, version("diarize-toolkit")
 
-    def with_changes(changes: Mapping[str, float]) -> Pipeline:
-        blueprint = replace(workshop.blueprint, config=config.changed(changes))
-        return blueprint.build(segmentation=pipeline.segmentation, embedding=pipeline.embedding)
-
-    def error_of(changes: Mapping[str, float]) -> float:
-        # The search is seeded, so a stopped one replays its trials from the cache.
-        trial = workshop.cache.arrays(
-            (workshop.run, changes),
-            lambda: {"der": np.array(total_error(with_changes(changes), examples).der)},
-        )
-        return float(trial["der"])
-
-    ranges = free_ranges(workshop.blueprint)
-    hours = sum(turn.duration for each in workshop.data for turn in each.reference.turns) / 3600
-
-    def cost_of(changes: Mapping[str, float]) -> float:
+    def price_of(changes: Mapping[str, float]) -> float:
         moves = (
             _place(value, *ranges[key]) - _place(config.values[key], *ranges[key])
             for key, value in changes.items()
         )
-        return error_of(changes) + _CAUTION / math.sqrt(hours) * sum(move**2 for move in moves)
+        return _CAUTION / math.sqrt(hours) * sum(move**2 for move in moves)
 
-    best = min(
-        {}, _search(config, ranges, cost_of, sampler, trials, workshop.progress), key=cost_of
-    )
+    def rise_of(changes: Mapping[str, float]) -> float:
+        def measure() -> Arrays:
+            scores = (total_error(changed, [each]) for each in examples)
+            return {"rise": np.array(_rise(scores, at_start, price_of(changes)))}
+
+        changed = with_changes(changes)
+        # The search is seeded, so a stopped one replays its trials from the cache.
+        return float(workshop.cache.arrays((run, changes), measure)["rise"])
+
+    def cost_of(changes: Mapping[str, float]) -> float:
+        return rise_of(changes) + price if (price := price_of(changes)) else 0.0
+
+    best = _search(config, ranges, cost_of, sampler, trials, workshop.progress)
+    before = sum(at_start, Score()).der
+    if cost_of(best) >= 0:
+        workshop.publish(pipeline)
+        return Outcome("DER", before, before)
     workshop.publish(with_changes(best), config.changed(best))
-    return Outcome("DER", error_of({}), error_of(best))
+    return Outcome("DER", before, before + rise_of(best))
+
+
+def _rise(scores: Iterable[Score], at_start: Iterable[Score], price: float) -> float:
+    """The points by which DER rises. For a hopeless trial, the first recordings tell."""
+    for new, old in zip(accumulate(scores), accumulate(at_start), strict=True):
+        rise = new.der - old.der
+        if (rise + price) * math.sqrt(new.speech_seconds / 3600) > _HOPELESS:
+            break
+    return rise
 
 
 def free_ranges(blueprint: Blueprint) -> dict[str, tuple[float, float]]:

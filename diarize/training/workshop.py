@@ -1,5 +1,6 @@
 """What every way of making a model shares: checked data, cached vectors, a loop, a model folder."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,12 +13,13 @@ import torch
 from diarize.building import Blueprint
 from diarize.config import Config
 from diarize.corpus.cache import Cache
-from diarize.errors import DataError, require
-from diarize.files import fingerprint
+from diarize.corpus.inputs import find_recordings
+from diarize.errors import DataError, ModelError, require
+from diarize.files import file_digest, fingerprint
 from diarize.model_writing import check_writable, write_model
 from diarize.pipeline import Pipeline
 from diarize.progress import Progress
-from diarize.training.data import Labelled, hold_out, read_data
+from diarize.training.data import Labelled, hold_out, read_data, speech_hours
 from diarize.training.examples import Example, Listener
 from diarize.training.loop import CHECKPOINT, Outcome, Task
 from diarize.training.team import Team, join_team
@@ -41,6 +43,20 @@ class Workshop:
     def settings(self) -> Mapping[str, Any]:
         return self.config.section("training")
 
+    @property
+    def is_anew(self) -> bool:
+        """Whether the network starts from random weights."""
+        published = self.config.choices["training"] == "sharc_paper"
+        return self.settings.get("scratch", False) or (
+            published and not self.config.values["clustering.weights"]
+        )
+
+    @property
+    def margin(self) -> float:
+        """The points by which the validation error must fall, since some fall comes by luck."""
+        hours = speech_hours(self.split()[1])
+        return 0.0 if self.is_anew else self.settings["least_gain"] / math.sqrt(hours)
+
     def split(self) -> tuple[list[Labelled], list[Labelled]]:
         """Training and validation recordings."""
         return (self.data, self.validation) if self.validation else hold_out(self.data)
@@ -52,6 +68,14 @@ class Workshop:
         listen = Listener(pipeline, self.config, self.cache, given_speech)
         self.team.divide(recordings, lambda part: listen(list(part), self.progress))
         return listen(recordings, self.progress)
+
+    def sounds(self, kind: str) -> list[Path]:
+        """The files in the folder that the setting `kind` names, if it does."""
+        folder = self.settings.get(kind)
+        recordings, errors = find_recordings([Path(folder).expanduser()] if folder else [])
+        for error in errors.values():
+            raise error
+        return [recording.path for recording in recordings]
 
     def seed(self) -> None:
         """Call before making a network, so that it starts the same in every run."""
@@ -70,8 +94,8 @@ class Workshop:
         return 1.0 if anew else self.settings["fine_tuning"]
 
     def fit(self, task: Task) -> Outcome:
-        loop = self.config.build("training.loop")
-        return loop.run(task, self._run_folder, self.team, self.blueprint.hardware, self.progress)
+        loop, hardware = self.config.build("training.loop"), self.blueprint.hardware
+        return loop.run(task, self._run_folder, self.team, hardware, self.progress, self.margin)
 
     def publish(self, pipeline: Pipeline, config: Config | None = None) -> None:
         if self.team.leads:
@@ -85,7 +109,8 @@ class Workshop:
             [(each.digest, each.reference.turns, each.regions.tolist()) for each in recordings]
             for recordings in (self.data, self.validation or [])
         ]
-        return fingerprint(self.blueprint.fingerprint, sets, self.team.size)[:12]
+        sounds = [list(map(file_digest, self.sounds(kind))) for kind in ("rooms", "noise")]
+        return fingerprint(self.blueprint.fingerprint, sets, sounds, self.team.size)[:12]
 
     @property
     def _run_folder(self) -> Path:
@@ -97,6 +122,14 @@ def open_workshop(
     blueprint: Blueprint, data: Path, validation: Path | None, out: Path, progress: Progress
 ) -> Iterator[Workshop]:
     config = blueprint.config
+    if blueprint.folder and blueprint.folder.atlas:
+        raise ModelError(
+            f"{blueprint.folder.path} has domains, which training would lose; "
+            "train first, and give the result to diarize domains fit"
+        )
+    require(
+        config.values.get("training.least_gain", 0) >= 0, "training.least_gain cannot be negative"
+    )
     if config.section("training.loop"):
         config.build("training.loop")  # which refuses bad settings before any long work
     with join_team(config.values["device"]) as team:

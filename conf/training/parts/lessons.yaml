@@ -3,5 +3,4 @@ lessons:
   recordings: 4  # in a batch; each gives one graph a level
   shortest: 30.0  # seconds of speech taken from a recording, drawn on a log scale ...
   longest: 1200.0  # ... up to this
-  distortion: 0.8  # share of recordings whose vectors are changed as another embedder might
   as_published: false  # true lets the truth merge, drops overlap and balances the classes
