@@ -4,6 +4,7 @@ The recordings are simulated. Those for training and those for the test share no
 bundled model was trained on any of the voices.
 """
 
+import os
 from dataclasses import replace
 from enum import StrEnum
 from itertools import count
@@ -21,6 +22,7 @@ from diarize.scoring import Score, score
 from diarize.training.data import write_labelled
 from diarize.training.simulation import Simulator
 from recipes.bundled.simulate import read_sources
+from recipes.tables import add_row, start_table
 
 TRAINERS = {
     "sharc": ("train", "sharc"),
@@ -51,6 +53,10 @@ def error_on(folder: Path, diarizer: Diarizer) -> Score:
     )
 
 
+def children_cpu_seconds() -> float:
+    return os.times().children_user + os.times().children_system
+
+
 def main(data: Path, kind: Kind = Kind.TELEPHONE, trainers: str = ",".join(TRAINERS)) -> None:
     sources = read_sources(data)
     telephone = float(kind is Kind.TELEPHONE)
@@ -62,25 +68,18 @@ def main(data: Path, kind: Kind = Kind.TELEPHONE, trainers: str = ",".join(TRAIN
                 own, durations=(60, 300), reverberant=1 - telephone, telephone=telephone
             )
             write_minutes(simulator, folder, minutes, seed=10 + first)
-        print("| Command | Seconds | Peak memory, GB | DER | Confusion |\n" + "|---" * 5 + "|")
+        start_table("Command", "CPU seconds", "Peak memory, GB", "DER", "Confusion")
         error = error_on(test, Diarizer("embedding=compact"))
-        print(f"| none | | | {error.der:.2f} | {error.confusion:.2f} |", flush=True)
+        add_row("none", "", "", f"{error.der:.2f}", f"{error.confusion:.2f}")
         for name in trainers.split(","):
-            model = Path(scratch, name)
+            model, started = Path(scratch, name), children_cpu_seconds()
             cold = f"training.cache={model}-cache"  # so that embedding is timed too
-            arguments = (
-                *TRAINERS[name],
-                "embedding=compact",
-                cold,
-                "--data",
-                training,
-                "--out",
-                model,
-            )
-            seconds, gigabytes = run_measured(*arguments)
+            folders = "--data", training, "--out", model
+            _, gigabytes = run_measured(*TRAINERS[name], "embedding=compact", cold, *folders)
+            cost = f"{children_cpu_seconds() - started:.0f}", f"{gigabytes:.1f}"
             error = error_on(test, Diarizer(model=model))
-            cells = f"{seconds:.0f} | {gigabytes:.1f} | {error.der:.2f} | {error.confusion:.2f}"
-            print(f"| `{' '.join(TRAINERS[name])}` | {cells} |", flush=True)
+            command = f"`{' '.join(TRAINERS[name])}`"
+            add_row(command, *cost, f"{error.der:.2f}", f"{error.confusion:.2f}")
 
 
 if __name__ == "__main__":

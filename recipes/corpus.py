@@ -6,7 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
-from diarize.errors import DataError, require
+from diarize.audio import SAMPLE_RATE, decode
+from diarize.errors import AudioError, DataError, require
 from diarize.files import files_in
 from diarize.formats.rttm import read_rttm
 from diarize.progress import Progress
@@ -15,6 +16,8 @@ from diarize.result import Diarization
 TRAINING, DEVELOPMENT, EVALUATION = SETS = ("training", "development", "evaluation")
 
 _ROUNDING = 0.02  # seconds by which a sum may differ from the published one
+# One UEM serves every microphone, and their recorders did not all stop at the same moment.
+_LEAST_SHARE = 0.95
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,10 @@ class Entry:
     @property
     def expected_duration(self) -> float:
         return self.region[1] if self.region else max(turn.end for turn in self.reference.turns)
+
+    def check_duration(self, audio: Path, duration: float) -> None:
+        if duration < _LEAST_SHARE * (expected := self.expected_duration):
+            raise AudioError(f"{audio}: lasts {duration:.1f} s, not {expected:.1f} s; get it again")
 
 
 @dataclass(frozen=True)
@@ -113,6 +120,11 @@ class Corpus(Protocol):
 
     def sets(self) -> dict[str, list[Entry]]:
         """The recordings of each of `SETS`, once the references have their published counts."""
+
+
+def decoded_duration(audio: Path) -> float:
+    """Headers are no guide: many of AMI's disagree with their files."""
+    return sum(map(len, decode(audio))) / SAMPLE_RATE
 
 
 def read_reference(file: Path, name: str) -> Diarization:

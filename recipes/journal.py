@@ -19,6 +19,7 @@ class Step:
     result: Any  # plain data
     seconds: float
     peak_bytes: int
+    cpu_seconds: float = 0.0  # which other work on the machine disturbs less
 
 
 class Journal:
@@ -44,10 +45,10 @@ class Journal:
         else:
             self._say(f"{name} ...")
             memory.reset_peak()
-            start = time.monotonic()
+            wall, cpu = time.monotonic(), time.process_time()
             result = work()
-            seconds = time.monotonic() - start
-            step = Step(given, stamp(outputs()), result, seconds, memory.peak_bytes())
+            wall, cpu = time.monotonic() - wall, time.process_time() - cpu
+            step = Step(given, stamp(outputs()), result, wall, memory.peak_bytes(), cpu)
             self._finished[name] = step
             self._write()
         self.steps[name] = step

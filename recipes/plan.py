@@ -8,6 +8,7 @@ from pathlib import Path
 from diarize.config import Config, parse_overrides
 from diarize.errors import require
 from diarize.model_folder import FILE_SETTINGS
+from diarize.training.trainers import blueprint_for
 from recipes.corpus import Corpus
 from recipes.systems import SHARC_VBX, SYSTEMS, Regions, System
 
@@ -26,7 +27,9 @@ class Plan:
     def of(cls, corpus: Corpus, settings: Iterable[str], cache: Path) -> "Plan":
         """Refuses an unknown or contradictory setting, before any long work."""
         users = parse_overrides(settings)
-        given = {"training.cache": str(cache), **corpus.settings(users.get("preset", "")), **users}
+        # The evaluation set will judge, so any gain in development may stand.
+        usual = {"training.cache": str(cache), "training.least_gain": "0"}
+        given = usual | corpus.settings(users.get("preset", "")) | users
         training = {k: v for k, v in given.items() if _group(k) in ("training", *TRAINERS)}
         plan = cls({k: v for k, v in given.items() if k not in training}, training)
         plan._check()
@@ -59,17 +62,14 @@ class Plan:
             choices["segmentation"] = "reference"
         kept = {k: v for k, v in self.pipeline.items() if _group(k) not in choices}
         # Named outright, since a model trained with `reference` would otherwise keep it.
-        return (
-            {"segmentation": _config(preset=self.preset).choices["segmentation"]} | kept | choices
-        )
+        usual = _defaults("tune", self.preset).choices["segmentation"]
+        return {"segmentation": usual} | kept | choices
 
     def for_trainer(
         self, trainer: str, system: System = SHARC_VBX, regions: Regions | None = None
     ) -> Overrides:
         regions = regions or self.training_regions
-        published = self.preset == "paper" and trainer != "tune"
-        choice = f"{trainer}_paper" if published else trainer
-        known = _config(training=choice).settings
+        known = _defaults(trainer, self.preset).settings
         own = {
             f"training.{key.partition('.')[2]}": value
             for key, value in self.training.items()
@@ -77,7 +77,6 @@ class Plan:
         }
         return {
             **self.for_system(system, regions),
-            "training": choice,
             **{key: value for key, value in self.training.items() if key in known},
             **own,
             "training.given_speech": str(regions == Regions.REFERENCE),
@@ -100,7 +99,7 @@ class Plan:
             Config.compose(self.pipeline).choices["clustering"].startswith("sharc"),
             f"preset={self.preset} has no SHARC to train; choose default or paper",
         )
-        configs = [Config.compose(self.for_trainer(trainer)) for trainer in TRAINERS]
+        configs = [blueprint_for(each, self.for_trainer(each)).config for each in TRAINERS]
         for key, value in self.training.items():
             if _group(key) == "training" and not any(key in each.settings for each in configs):
                 configs[0].changed({key: value})  # raises, with the nearest known key
@@ -117,5 +116,5 @@ def _group(key: str) -> str:
 
 
 @cache
-def _config(**groups: str) -> Config:
-    return Config.compose(groups)
+def _defaults(trainer: str, preset: str) -> Config:
+    return blueprint_for(trainer, {"preset": preset}).config

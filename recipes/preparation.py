@@ -5,15 +5,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypedDict
 
-from diarize.audio import SAMPLE_RATE, read_audio
+from diarize import timeline
 from diarize.errors import AudioError, DataError
 from diarize.formats.rttm import format_rttm
 from diarize.progress import Progress, no_progress, tracked
-from diarize.result import Diarization, Turn
-from recipes.corpus import Entry
+from diarize.training.data import crop
+from recipes.corpus import Entry, decoded_duration
 
-# One UEM serves every microphone, and their recorders did not all stop at the same moment.
-_LEAST_SHARE = 0.95
 _SLACK = 0.5  # seconds of missing audio that are not worth a mention
 
 
@@ -21,16 +19,6 @@ class Prepared(TypedDict):
     recordings: int
     hours: float
     shortened: list[str]  # recordings whose audio ends before their labels do
-
-
-def decoded_duration(audio: Path) -> float:
-    """Headers are no guide: many of AMI's disagree with their files."""
-    return len(read_audio(audio)) / SAMPLE_RATE
-
-
-def check_duration(audio: Path, duration: float, expected: float) -> None:
-    if duration < _LEAST_SHARE * expected:
-        raise AudioError(f"{audio}: lasts {duration:.1f} s, not {expected:.1f} s; get it again")
 
 
 def prepare(
@@ -58,7 +46,7 @@ def _measure(
     for entry in tracked(entries, "measuring", progress):
         try:
             durations[entry.name] = duration_of(entry.audio)
-            check_duration(entry.audio, durations[entry.name], entry.expected_duration)
+            entry.check_duration(entry.audio, durations[entry.name])
         except AudioError as error:
             problems.append(str(error))
     if problems:
@@ -77,8 +65,7 @@ def _write_entry(entry: Entry, duration: float, folder: Path) -> float:
     """Returns the seconds that are scored."""
     start, end = entry.region or (0.0, duration)
     end = min(end, duration)
-    cropped = (Turn(max(t.start, start), min(t.end, end), t.speaker) for t in entry.reference.turns)
-    reference = Diarization(tuple(turn for turn in cropped if turn.duration > 0))
+    reference = crop(entry.reference, timeline.union([(start, end)]))
     (folder / f"{entry.name}.wav").symlink_to(entry.audio.resolve())
     (folder / f"{entry.name}.rttm").write_text(format_rttm(reference, entry.name), "utf-8")
     (folder / f"{entry.name}.uem").write_text(f"{entry.name} 1 {start:.3f} {end:.6f}\n", "utf-8")

@@ -7,27 +7,24 @@ from pathlib import Path
 from typing import Any
 
 from diarize.building import Blueprint
-from diarize.config import Config
 from diarize.corpus.cache import Cache
 from diarize.errors import DiarizeError
-from diarize.files import file_digest, fingerprint
-from diarize.model_folder import DESCRIPTION, FILE_SETTINGS, ModelFolder
+from diarize.files import fingerprint
+from diarize.model_folder import DESCRIPTION, ModelFolder
 from diarize.progress import Progress
 from diarize.training import trainers
 from diarize.training.data import Labelled, read_data
 from diarize.training.examples import Listener
-from diarize.weights import COMPACT_ECAPA, REVIEW, SEGMENTATION, SHARC
 from recipes.corpus import DEVELOPMENT, EVALUATION, SETS, TRAINING, Corpus, Entry
 from recipes.evaluation import evaluate
-from recipes.journal import Journal, stamp
+from recipes.journal import Journal
 from recipes.plan import Overrides, Plan, over_model
 from recipes.preparation import prepare
 from recipes.report import Report, Row
 from recipes.systems import AHC, Regions, System
 
-# By the choice that loads them.
-_BUNDLED = {"compact": COMPACT_ECAPA, "sharc": SHARC, "powerset": SEGMENTATION}
-_INCIDENTAL = ("device", "training.cache")  # a run may move without starting again
+# Steps are told apart as if run so, since a run may move to other hardware without starting again.
+_ANYWHERE = {"device": "cpu", "precision": "float32"}
 
 
 @dataclass(frozen=True)
@@ -61,7 +58,7 @@ class Recipe:
             self.journal.run(
                 f"embed {regions}",
                 partial(self._embed, overrides, regions, sets),
-                inputs=self._inputs(overrides),
+                inputs=self._inputs(Blueprint.of(overrides | _ANYWHERE)),
             )
 
     def train(self) -> None:
@@ -129,7 +126,8 @@ class Recipe:
             )
             return asdict(outcome)
 
-        self.journal.run(step, work, self._inputs(overrides, start), lambda: _model_files(out))
+        inputs = self._inputs(trainers.blueprint_for(trainer, settings | _ANYWHERE, start))
+        self.journal.run(step, work, inputs, lambda: _model_files(out))
 
     def _score(self, model: Path, regions: Regions, out: Path) -> dict[str, dict[str, float]]:
         listen = self._listener(Blueprint.of(self._run_settings, model), regions)
@@ -141,15 +139,10 @@ class Recipe:
         given_speech = regions == Regions.REFERENCE
         return Listener(blueprint.build(), blueprint.config, self._cache, given_speech)
 
-    def _inputs(self, overrides: Overrides, model: Path | None = None) -> object:
-        """All that decides a step's result: data, settings with their defaults, and weights."""
-        config = Config.compose(overrides)
-        values = {key: value for key, value in config.values.items() if key not in _INCIDENTAL}
-        bundled = [REVIEW, *map(_BUNDLED.get, config.choices.values())]
-        files = [*map(values.get, FILE_SETTINGS), *bundled]
-        paths = (Path(file).expanduser() for file in files if file)
-        weights = [file_digest(path) for path in paths if path.is_file()]
-        return self._content, values, weights, model and stamp(_model_files(model))
+    def _inputs(self, blueprint: Blueprint) -> object:
+        """All that decides a step's result, such as which settings tuning must leave alone."""
+        precision = self.plan.pipeline.get("precision")
+        return self._content, blueprint.fingerprint, sorted(blueprint.overrides), precision
 
     def _corpus_files(self) -> list[Path]:
         try:

@@ -70,7 +70,7 @@ class Report:
                 for system, der in self.corpus.published.items()
             ],
             "steps": {
-                name: {"seconds": step.seconds, "peak_bytes": step.peak_bytes}
+                name: {key: getattr(step, key) for key in ("seconds", "cpu_seconds", "peak_bytes")}
                 for name, step in self.steps.items()
             },
         }
@@ -93,8 +93,11 @@ class Report:
             yield from self._errors(regions)
         yield "## Time and memory"
         yield format_table(
-            ["Step", "Seconds", "Peak memory, MB"],
-            ([n, f"{s.seconds:.1f}", f"{s.peak_bytes / 1e6:.0f}"] for n, s in self.steps.items()),
+            ["Step", "Seconds", "CPU seconds", "Peak memory, MB"],
+            (
+                [n, f"{s.seconds:.1f}", f"{s.cpu_seconds:.1f}", f"{s.peak_bytes / 1e6:.0f}"]
+                for n, s in self.steps.items()
+            ),
         )
 
     def _errors(self, regions: Regions) -> Iterator[str]:

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Sequence
 
 
 def format_table(headings: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
-    """Padded, so that it reads in a terminal too."""
+    """Padded, so that it reads in a terminal too. All columns but the first align right."""
     lines = [[str(cell) for cell in line] for line in (headings, *rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    return "\n".join(_line(map(str.ljust, line, widths)) for line in lines)
+    first, *others = (max(map(len, column)) for column in zip(*lines, strict=True))
+    lines.insert(1, ["-" * first, *(":".rjust(width, "-") for width in others)])
+    return "\n".join(
+        _line([name.ljust(first), *map(str.rjust, cells, others)]) for name, *cells in lines
+    )
 
 
 def start_table(*headings: object) -> None:

@@ -133,7 +133,7 @@ def publish_voxconverse(server: Server) -> voxconverse.Release:
             Counts.of(references.values()),
         )
     server.files["archive.zip"] = _zip(labels)
-    hosts = (f"{server.url}/oxford", f"{server.url}/kaist")
+    hosts = (f"{server.url}/kaist", f"{server.url}/oxford")
     return voxconverse.Release(hosts, f"{server.url}/archive.zip", md5s, counts)
 
 

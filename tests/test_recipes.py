@@ -109,18 +109,19 @@ def test_ami_from_download_to_report(run, server, work):
     again = run(ami, *arguments)
     assert (again.status, again.worked_on, again.out, server.requests) == (0, [], first.out, [])
 
-    changed = run(ami, *arguments, "e2e.loop.seed=1")
-    assert changed.worked_on == ["train e2e"] + [
-        f"{stage} e2e-sharc-vbx-{regions}"
-        for stage in ("tune", "score")
-        for regions in ("reference", "automatic")
-    ]
+    changed = run(ami, *arguments, "e2e.loop.seed=1", "--until", "train")
+    assert changed.worked_on == ["train e2e"]
+
+    shutil.rmtree(folder / "models/ahc-automatic")
+    redone = run(ami, *arguments, "e2e.loop.seed=1", "device=auto").worked_on
+    assert {"tune ahc-automatic", "score ahc-automatic"} <= set(redone)
+    assert all("ahc-automatic" in step or "e2e-" in step for step in redone)
 
 
 def test_voxconverse_as_published_from_download_to_report(run, server, work):
-    server.files["oxford/voxconverse_dev_wav.zip"] += b"wrong checksum"
-    del server.files["oxford/voxconverse_test_wav.zip"]
-    server.drops["kaist/voxconverse_test_wav.zip"] = 2
+    server.files["kaist/voxconverse_dev_wav.zip"] += b"wrong checksum"
+    del server.files["kaist/voxconverse_test_wav.zip"]
+    server.drops["oxford/voxconverse_test_wav.zip"] = 2
     arguments = ("preset=paper", "sharc.width=8", *BRIEF)
     first = run(voxconverse, *arguments)
     assert first.status == 0, first.err

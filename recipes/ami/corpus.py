@@ -18,10 +18,10 @@ from recipes.corpus import (
     Description,
     Entry,
     Places,
+    decoded_duration,
     read_reference,
 )
 from recipes.fetching import Check, fetch
-from recipes.preparation import check_duration, decoded_duration
 
 
 class Microphone(StrEnum):
@@ -162,4 +162,4 @@ def _read_region(file: Path, meeting: str) -> tuple[float, float]:
 
 def _check_audio(file: Path, entry: Entry) -> None:
     """AMI publishes no checksums."""
-    check_duration(file, decoded_duration(file), entry.expected_duration)
+    entry.check_duration(file, decoded_duration(file))

@@ -98,11 +98,10 @@ def main(
     data: Annotated[Path, typer.Argument(exists=True, file_okay=False)],
     settings: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...")] = None,
     model: Annotated[Model, typer.Option(help="The one to train.")] = Model.sharc,
-    embedder: Annotated[bool, typer.Option("--embedder", help="As --model embedder.")] = False,
     work: Path = Path("exp/bundled"),
     out: Path = weights.SHARC.parent,
 ) -> None:
-    trainer, file = TRAINERS["embedder" if embedder else model]
+    trainer, file = TRAINERS[model]
     write_atomically(out / file.name, trainer(data, work, settings or []))
     print(f"Wrote {out / file.name}")
 

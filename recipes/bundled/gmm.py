@@ -25,7 +25,7 @@ from diarize.segmentation.gmm import (
 )
 from diarize.training.simulation import Simulator
 from diarize.training.sources import Sources
-from recipes.bundled.simulate import read_sources
+from recipes.bundled.simulate import read_sources, split_voices
 
 _CONVERSATIONS = 100  # for each class of speech
 _FRAMES = 80_000  # for each class
@@ -35,9 +35,8 @@ _NOISE_ALONE = 500  # frames of each noise, heard with no speech to set the leve
 
 
 def train_gmm(data: Path) -> bytes:
-    sources, random = read_sources(data), np.random.default_rng(0)
-    voices = [voice for number, voice in enumerate(sources.voices) if number % 4]
-    labelled = _labelled_frames(replace(sources, voices=voices), random)
+    random = np.random.default_rng(0)
+    labelled = _labelled_frames(split_voices(read_sources(data))[0], random)
     features, classes = map(np.concatenate, zip(*labelled, strict=True))
     samples = (random.permutation(features[classes == each]) for each in range(len(CLASSES)))
     return pack_mixtures([Gmm.fit(each[:_FRAMES], _COMPONENTS, _ITERATIONS) for each in samples])

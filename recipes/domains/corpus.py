@@ -9,7 +9,7 @@ from diarize.audio import read_audio
 from diarize.training.data import write_labelled
 from diarize.training.simulation import Simulator
 from diarize.training.sources import Sources
-from recipes.bundled.simulate import read_sources
+from recipes.bundled.simulate import read_sources, split_voices
 
 CONDITIONS = ("clean", "telephone", "far", "music", "noise")
 
@@ -34,13 +34,9 @@ def write_corpus(data: Path, work: Path, sizes: dict[str, int]) -> None:
         missing := [each for each in wanted if not (work / each[0] / f"{each[1]}.rttm").exists()]
     ):
         return
-    sources = read_sources(data)
-    # No bundled model was trained on every fourth voice.
-    voices = {
-        "archive": [voice for number, voice in enumerate(sources.voices) if number % 4],
-        "test": sources.voices[::4],
-    }
-    simulators = {part: _simulators(replace(sources, voices=voices[part]), data) for part in voices}
+    # No bundled model was trained on the test's voices.
+    archive, test = (_simulators(each, data) for each in split_voices(read_sources(data)))
+    simulators = {"archive": archive, "test": test}
     for part, name, seed in missing:
         conversation = simulators[part][condition_of(name)](np.random.default_rng([8, *seed]))
         write_labelled(work / part, name, *conversation)

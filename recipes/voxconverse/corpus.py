@@ -31,15 +31,15 @@ class Release:
 COMMIT = "24bf60be297701cd7e4ef18550c6d390c1b87365"
 RELEASE = Release(
     (
-        "https://www.robots.ox.ac.uk/~vgg/data/voxconverse/data",
         "https://mm.kaist.ac.kr/datasets/voxconverse/data",
+        "https://www.robots.ox.ac.uk/~vgg/data/voxconverse/data",  # reportedly very slow
     ),
     f"https://github.com/joonson/voxconverse/archive/{COMMIT}.zip",
     {"dev": "2a6e07e7473d9841abb132554a698a36", "test": "834558bbd9b1ffd2d4893181556ceddd"},
     {"dev": Counts(216, 8_268, 70_733.32), "test": Counts(232, 19_479, 144_792.88)},
 )
 
-_AUDIO_FOLDERS = {"dev": "audio", "test": "voxconverse_test_wav"}  # inside each split's archive
+_SPLITS = ("dev", "test")
 _REFERENCE = re.compile(rf"voxconverse-{COMMIT}/((?:dev|test)/[a-z]{{5}}\.rttm)")
 _HOLD_OUT_EVERY = 5
 
@@ -70,12 +70,14 @@ class VoxConverse:
     def download(self, progress: Progress) -> None:
         if not self.places.references_copy:
             self._download_references()
-        for split, entries in {split: self._entries(split) for split in _AUDIO_FOLDERS}.items():
+        for split, entries in {split: self._entries(split) for split in _SPLITS}.items():
             missing = [entry for entry in entries if not entry.audio.exists()]
             if missing and (file := self._archive(split, progress)):
                 with open_archive(file) as archive:
+                    members = {Path(member).name: member for member in archive.namelist()}
                     for entry in tracked(missing, f"unpacking {split}", progress):
-                        extract(archive, f"{_AUDIO_FOLDERS[split]}/{entry.name}.wav", entry.audio)
+                        name = entry.audio.name
+                        extract(archive, members.get(name, name), entry.audio)
 
     def sets(self) -> dict[str, list[Entry]]:
         training = self._entries("dev")
@@ -112,7 +114,7 @@ class VoxConverse:
     def _audio(self, split: str, name: str) -> Path:
         copy, copied, file = self.places.audio_copy, self.places.copied, f"{name}.wav"
         if copy and _archive_name(split) not in copied:
-            return copied.get(file, copy / _AUDIO_FOLDERS[split] / file)
+            return copied.get(file, copy / file)
         return copied.get(file, self.places.downloads / split / file)
 
 
