@@ -1,5 +1,6 @@
 import hashlib
 import platform
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +18,7 @@ from diarize import Diarizer, hub
 from diarize.acoustics.filterbanks import SpeechBrainFilterbanks
 from diarize.embedding import ecapa
 from diarize.embedding.ecapa_tdnn import from_speechbrain, to_speechbrain
-from diarize.embedding.onnx import OnnxEmbedder
+from diarize.embedding.onnx import OnnxEmbedder, quiet_runtime
 from diarize.errors import ModelError
 from diarize.hardware import choose_hardware
 from diarize.weights import COMPACT_ECAPA
@@ -163,6 +164,36 @@ def test_an_onnx_model_at_any_path_runs_through_the_pipeline(tmp_path):
     result = Diarizer("embedding=onnx", f"embedding.path={path}")(dialogue()[0], 16000, speakers=2)
     assert len(result.speakers) == 2
     assert result.models["embedding"].startswith("onnx:")
+
+
+def test_weights_in_a_second_file_are_part_of_an_onnx_model(tmp_path, waveforms):
+    def embedder(gain):
+        model = onnx.load(write_onnx(tmp_path / "m.onnx"))
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.full(80, gain, "f"), "gain"))
+        model.graph.node[0].output[0] = "peaks"
+        model.graph.node.append(onnx.helper.make_node("Mul", ["peaks", "gain"], ["vector"]))
+        (path := tmp_path / str(gain) / "m.onnx").parent.mkdir()
+        onnx.save(model, path, save_as_external_data=True, location="m.data", size_threshold=0)
+        return OnnxEmbedder(CPU, path)
+
+    one, two = embedder(1), embedder(2)
+    (tmp_path / "packed.onnx").write_bytes(two.pack())
+    packed = OnnxEmbedder(CPU, tmp_path / "packed.onnx")
+    assert one.name != two.name == packed.name
+    torch.testing.assert_close(packed(waveforms), 2 * one(waveforms))
+
+
+def test_onnx_runtime_starts_without_telemetry(tmp_path, monkeypatch):
+    (tmp_path / "onnxruntime.py").write_text(
+        "import os\n"
+        "at_start = os.environ.get('ORT_DISABLE_TELEMETRY')\n"
+        "def disable_telemetry_events(): pass\n"
+    )
+    monkeypatch.setitem(sys.modules, "onnxruntime", quiet_runtime())  # to be put back
+    del sys.modules["onnxruntime"]
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    assert quiet_runtime().at_start == "1"
 
 
 def test_an_unfit_onnx_model_is_refused_at_once(tmp_path):

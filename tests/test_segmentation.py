@@ -1,10 +1,10 @@
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 from material import conversation
 
 from diarize.building import Blueprint
+from diarize.embedding.onnx import quiet_runtime
 from diarize.segmentation.powerset import stitch
 from diarize.segmentation.pyannet import (
     CLASS_SPEAKERS,
@@ -16,7 +16,7 @@ from diarize.segmentation.pyannet import (
 
 def test_the_network_agrees_with_onnx_runtime():
     windows = conversation()[0][: 5 * WINDOW_SAMPLES].reshape(5, -1)
-    session = onnxruntime.InferenceSession(SEGMENTATION_3.fetch())
+    session = quiet_runtime().InferenceSession(SEGMENTATION_3.fetch())
     (expected,) = session.run(None, {"input_values": windows[:, None]})
     segmenter = Blueprint.of({"segmentation": "pyannote"}).stage("segmentation")
     with torch.inference_mode(), segmenter.hardware.repeatable():
