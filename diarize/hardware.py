@@ -67,11 +67,8 @@ class InParts:
 
 
 def choose_hardware(device: str, precision: str) -> Hardware:
-    devices = ["cpu", *(f"cuda:{i}" for i in range(torch.cuda.device_count()))]
-    gpu = f"cuda:{torch.cuda.current_device()}" if torch.cuda.is_available() else None
-    name = {"auto": gpu or "cpu", "cuda": gpu}.get(device.lower(), device.lower())
-    if name not in devices:
-        raise SettingError(f"there is no device {device} here; use auto or {' or '.join(devices)}")
+    # Looking for a GPU starts CUDA, which takes time and may fail.
+    name = "cpu" if device.lower() == "cpu" else _find(device.lower())
     require(precision in _PRECISIONS, f"precision must be one of {', '.join(_PRECISIONS)}")
     # Without the instructions for them, both are slower than float32.
     if name == "cpu":
@@ -84,3 +81,18 @@ def choose_hardware(device: str, precision: str) -> Hardware:
     return Hardware(
         torch.device(name), bfloat16, has_int8 and not bfloat16 and precision != "float32"
     )
+
+
+def _find(device: str) -> str:
+    devices = ["cpu", *(f"cuda:{i}" for i in range(torch.cuda.device_count()))]
+    gpu = f"cuda:{torch.cuda.current_device()}" if torch.cuda.is_available() else None
+    name = {"auto": gpu or "cpu", "cuda": gpu}.get(device, device)
+    if name not in devices:
+        raise SettingError(f"there is no device {device} here; use auto or {' or '.join(devices)}")
+    try:
+        # Torch also lists a GPU that is full, or too old for its kernels.
+        torch.ones(1, device=name)
+    except RuntimeError as error:
+        cause = str(error).partition("\n")[0]
+        raise SettingError(f"{name} cannot be used ({cause}); use --device cpu") from None
+    return name
