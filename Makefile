@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SENKO := .venv-senko/bin/python
+export ORT_DISABLE_TELEMETRY := 1
 
 .PHONY: install demo test check ami voxconverse bundled benchmark benchmark-gpu
 

@@ -120,9 +120,10 @@ def _hint(key: str, known: Iterable[str]) -> str:
 
 def _load(groups: Mapping[str, str]) -> tuple[dict[str, str], dict[str, Any]]:
     # Hydra's public `compose` takes over a global, which fails inside a user's own Hydra program.
+    # Its store of configs is global too, so ours has a name that theirs will not have.
     loader = ConfigLoaderImpl(create_config_search_path("pkg://diarize.conf"))
     overrides = [f"{group}={option}" for group, option in groups.items()]
-    tree: Any = OmegaConf.to_container(loader.load_configuration("config", overrides, RunMode.RUN))
+    tree: Any = OmegaConf.to_container(loader.load_configuration("diarize", overrides, RunMode.RUN))
     chosen = tree.pop("hydra")["runtime"]["choices"]
     return {group: chosen[group] for group in GROUPS if chosen[group]}, dict(_flatten(tree))
 

@@ -1,5 +1,6 @@
 import pytest
 from hydra import initialize_config_module
+from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.utils import get_object
 
@@ -37,7 +38,10 @@ def test_a_users_choice_overrules_the_preset():
     assert (config.choices["clustering"], config.values["cutting.piece"]) == ("ahc", 0.75)
 
 
-def test_it_works_inside_a_users_own_hydra_program():
+def test_it_works_inside_a_users_own_hydra_program(monkeypatch):
+    store = ConfigStore.instance()
+    monkeypatch.setattr(store, "repo", {**store.repo})
+    store.store(name="config", node={"theirs": 1})
     with initialize_config_module("diarize.conf", version_base=None):
         theirs = GlobalHydra.instance().hydra
         assert Config.compose({}).choices["clustering"] == "sharc"

@@ -1,1 +1,1 @@
-# The settings as they stand in config.yaml and in its default groups.
+# The settings as they stand in diarize.yaml and in its default groups.
