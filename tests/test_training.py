@@ -23,7 +23,7 @@ from diarize.errors import DiarizeError, ModelError, OutputError
 from diarize.hardware import choose_hardware
 from diarize.model_folder import ModelFolder
 from diarize.progress import no_progress
-from diarize.scoring import score
+from diarize.scoring import Score, score
 from diarize.speaker_count import SpeakerCount
 from diarize.training.checkpoint import Checkpoint
 from diarize.training.data import write_labelled
@@ -32,6 +32,7 @@ from diarize.training.embedder import EmbedderTask
 from diarize.training.sharc import SharcTask
 from diarize.training.sharc_loss import own_merges, sharc_losses, training_graphs, true_merges
 from diarize.training.trainers import blueprint_for, train
+from diarize.training.tuning import _rise
 from diarize.training.workshop import Workshop, open_workshop
 
 COMPACT = "embedding=compact"
@@ -445,3 +446,11 @@ def test_tuning_mends_a_bad_setting_and_keeps_a_named_one(labelled, command):
     )
     assert tune("good", "--model", "bad", "training.trials=12") > 1
     assert demo_error("good") < demo_error("bad") / 2
+
+
+@pytest.mark.parametrize(("confusion", "price", "heard"), [(36, 0, 5), (0, 2.5, 1), (-36, 2.5, 9)])
+def test_tuning_gives_up_only_a_hopeless_trial(confusion, price, heard):
+    """Each recording is an hour, so a trial 1 point behind is hopeless after more than four."""
+    scores = iter([Score(speech_seconds=3600, confusion_seconds=360 + confusion)] * 9)
+    rise = _rise(scores, [Score(speech_seconds=3600, confusion_seconds=360)] * 9, price)
+    assert (rise, 9 - len(list(scores))) == (pytest.approx(confusion / 36), heard)
