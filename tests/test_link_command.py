@@ -141,6 +141,9 @@ def test_a_file_is_listed_once_by_whatever_way_it_is_given(command, monkeypatch)
     assert listed("moved") == ["2024/one", "2024/two é"]
     Path("moved/2024/two é.wav").rename("moved/second.wav")
     assert listed("moved") == ["2024/one", "second"]
+    Path("moved/second.wav").rename("third.wav")
+    Path("out/second.rttm").unlink()  # a stopped run, too, leaves a name without its file
+    assert listed("third.wav") == ["2024/one", "third"]
 
 
 def test_a_table_of_release_0_2_0_is_still_known_to_be_ours(command):

@@ -337,7 +337,7 @@ def test_a_large_search_finds_the_true_neighbours(monkeypatch, caplog, has_faiss
 def test_removal_erases_only_the_recording_that_has_the_name_now(index, hear):
     index.store([("ep1", "old", hear(0)), ("2024.03", "march", hear(1))])
     index.store([("ep1", "new", hear(2)), ("re\u0301union", "accent", hear(3))])
-    index.note({"ep2": "old"}, {})  # the episodes were numbered anew
+    index.note({"ep2": "old"})  # the episodes were numbered anew
     index.link()
     with pytest.raises(DiarizeError, match="no recording"):
         index.remove(recordings=["2024.03.05"])

@@ -65,7 +65,8 @@ class Archive:
         """
         self._name(progress)
         self._options = {fingerprint(*each) for each in options.items()}  # a path is private
-        unknown, stored = self.index.note(self._contents, self._renamings), self.index.options()
+        self.index.move(self._renamings)
+        unknown, stored = self.index.note(self._contents, self._held), self.index.options()
         wanted: dict[str, Recording] = {}
         for recording, receipt in self._claims.items():
             own = stored.get(receipt.content, self._options)
@@ -94,7 +95,7 @@ class Archive:
                 self.index.store([(name, content, result)], content in self._redone, self._options)
                 self.fresh += 1
             progress("recordings", done, len(recordings))
-        self.index.note(self._contents, {})  # for the copies
+        self.index.note(self._contents, self._held)  # for the copies
 
     def write(self) -> list[Speaker]:
         """Link, write every RTTM file here and the table, and give the speakers who are in them."""

@@ -80,12 +80,17 @@ class SpeakerIndex:
                 if again or not stored.know(connection, name, content):
                     stored.store(connection, name, content, result, options)
 
-    def note(self, contents: Mapping[str, str], renamings: Mapping[str, str]) -> set[str]:
-        """Note the digest behind each name, and new names for old. Give the unknown digests."""
+    def note(self, contents: Mapping[str, str], others: Collection[str] = ()) -> set[str]:
+        """List digests under their names, and under none but `others`. Give the unknown ones."""
         with self._database.writing() as connection:
-            stored.move(connection, renamings)
+            stored.unlist(connection, {*contents.values()}, {*contents, *others})
             pairs = contents.items()
             return {each for name, each in pairs if not stored.know(connection, name, each)}
+
+    def move(self, renamings: Mapping[str, str]) -> None:
+        """Give recordings their new names, by their old ones."""
+        with self._database.writing() as connection:
+            stored.move(connection, renamings)
 
     def options(self) -> dict[str, set[str] | None]:
         """By file digest, those that were stored. None where only `again` may replace a result."""

@@ -91,6 +91,18 @@ def move(connection: Connection, renamings: Mapping[str, str]) -> None:
     )
 
 
+def unlist(connection: Connection, contents: Collection[str], kept: Collection[str]) -> None:
+    """Take from these recordings every name but those that are `kept`."""
+    kept = {*map(_storable, kept)}
+    listed = connection.execute(
+        "SELECT name, id, content FROM files JOIN recordings ON recording = id WHERE is_current"
+    )
+    connection.executemany(
+        "DELETE FROM files WHERE name = ? AND recording = ?",
+        [(name, own) for name, own, content in listed if content in contents and name not in kept],
+    )
+
+
 def remove(connection: Connection, recording: int) -> None:
     connection.execute(
         "INSERT OR IGNORE INTO removed"
