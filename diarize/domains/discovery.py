@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.stats import entropy
+from scipy.special import rel_entr
 
 from diarize.acoustics.codebook import grow_codebook
 from diarize.acoustics.topics import fit_topics, infer_topics
@@ -73,7 +73,8 @@ def speech_by_domain(placements: Sequence[Placement], domains: int) -> Floats:
 
 def divergence(one: Floats, other: Floats, smoothing: float = _SMOOTHING) -> float:
     """KL divergence, in nats, between two spreads of speech over the domains."""
-    return float(entropy(*(each / max(each.sum(), 1e-9) + smoothing for each in (one, other))))
+    shares = (each / max(each.sum(), 1e-9) + smoothing for each in (one, other))
+    return float(rel_entr(*(each / each.sum() for each in shares)).sum())
 
 
 def consistency(placements: Sequence[Placement], domains: int) -> float:

@@ -15,6 +15,7 @@ Placements = Mapping[str, Placement]  # by the recording's name
 _TYPICAL = 5  # recordings named for each domain
 _WIDTH, _HEIGHT, _LINE = 800, 200, 20
 _MOST_BARS = 400
+_UNADAPTED = "not adapted, which takes enough recordings with RTTM files beside them"
 
 
 def table(rows: Iterable[tuple[str, Placement]], domains: int) -> Iterable[str]:
@@ -38,7 +39,7 @@ def summary(placements: Placements, adapted: list[str], pooled: str) -> str:
         lines += [f"  {name}" for name in members(placements, domain)[:_TYPICAL]]
     if silent := sum(each.domain is None for each in placements.values()):
         lines += [f"no domain: {_count(silent)} with too little speech"]
-    lines += [f"pooled model: {f'its own {pooled}' if pooled else 'not adapted'}"]
+    lines += [f"pooled model: {f'its own {pooled}' if pooled else _UNADAPTED}"]
     figure = consistency(list(placements.values()), len(adapted))
     lines += [f"consistency: KL divergence of {figure:.3f} between random halves; lower is better"]
     return "".join(f"{line}\n" for line in lines)
