@@ -18,8 +18,8 @@ FROM ${DEVICE}
 RUN python -m venv /opt/diarize \
     && /opt/diarize/bin/pip install --no-cache-dir --index-url "$TORCH_INDEX" \
         torch==2.14.1 "torchaudio==2.11.*"
-RUN --mount=target=/source,readwrite \
-    /opt/diarize/bin/pip install --no-cache-dir "/source[onnx]"
+COPY . /source
+RUN /opt/diarize/bin/pip install --no-cache-dir "/source[onnx]" && rm -r /source
 
 # With --user the uid has no account and no home, so all that is written needs a place open to any.
 RUN useradd --uid 1000 --no-create-home --home-dir /tmp diarize \
