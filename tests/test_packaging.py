@@ -7,17 +7,17 @@ from zipfile import ZipFile
 from material import DEMO, ROOT
 
 
-def test_a_wheel_holds_every_file_and_works_outside_the_checkout(tmp_path):
+def test_a_wheel_from_the_sdist_holds_every_file_and_works_outside_the_checkout(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     for folder in ("diarize", "conf"):
         shutil.copytree(
             ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__")
         )
     files = [path.relative_to(source) for path in source.rglob("*") if path.is_file()]
-    for name in ("pyproject.toml", "README.md", "LICENSE", "NOTICE"):
+    for name in ("pyproject.toml", "MANIFEST.in", "README.md", "LICENSE", "NOTICE"):
         shutil.copy(ROOT / name, source)
     subprocess.run(
-        [sys.executable, "-m", "build", "--wheel", "--no-isolation", source],
+        [sys.executable, "-m", "build", "--no-isolation", source],
         check=True,
         capture_output=True,
     )
