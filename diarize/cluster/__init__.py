@@ -9,7 +9,7 @@ from importlib.util import find_spec
 
 from diarize.errors import require
 
-require(bool(find_spec("ray")), 'a cluster needs Ray; pip install "diarize-toolkit[ray]"')
+require(bool(find_spec("ray")), "a cluster needs Ray: pip install ray")
 # Without this, Ray opens a socket towards a public DNS server to learn this machine's address.
 # A process that only joins a cluster is told its address by the node.
 os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
