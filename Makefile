@@ -4,6 +4,7 @@ SENKO := .venv-senko/bin/python
 export ORT_DISABLE_TELEMETRY := 1
 
 .PHONY: install demo test check ami voxconverse bundled benchmark benchmark-gpu
+.DELETE_ON_ERROR:
 
 install: .venv/installed
 
@@ -42,6 +43,7 @@ benchmark-gpu: .venv/installed-dev
 	$(BIN)/python -m benchmarks.throughput "$(DATA)/dev/real/ES2002a_0s.flac"
 
 $(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("error: diarize needs Python 3.11 or later; name one, as in make demo PYTHON=python3.13")'
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/python
