@@ -168,8 +168,11 @@ def parse(words):
 
 def recipe(arguments):
     """What make would do, once everything is installed."""
-    made = re.findall(r"^(\.venv\S+):", (ROOT / "Makefile").read_text("utf-8"), re.MULTILINE)
-    dry_run = ["make", "--silent", "--dry-run", *(f"--assume-old={file}" for file in made)]
+    makefile = (ROOT / "Makefile").read_text("utf-8")
+    targets = re.search(r"\.PHONY:(.*)", makefile)[1].split()
+    assert all(word in targets for word in arguments if "=" not in word), arguments
+    made = re.findall(r"^(\.venv\S+):", makefile, re.MULTILINE)
+    dry_run = ["make", "-ns", "--no-print-directory", *(f"--assume-old={file}" for file in made)]
     return subprocess.check_output([*dry_run, *arguments], cwd=ROOT, text=True)
 
 
