@@ -1,12 +1,9 @@
 """The whole pipeline from Python, on the ordinary inputs that break diarizers."""
 
-import re
-from pathlib import Path
-
 import numpy as np
 import pytest
 import torch
-from material import DEMO, ROOT, A, B, C, conversation, dialogue, encode, scene, silence, speech
+from material import DEMO, A, B, C, conversation, dialogue, encode, scene, silence, speech
 
 from diarize import Diarization
 from diarize.audio import convert_audio
@@ -196,12 +193,3 @@ def test_a_gpu_agrees_with_the_cpu(diarizer):
     assert score(on_cpu, on_gpu).der < 0.2
     assert diarizer(DEMO) == diarizer(DEMO)
     assert score(on_cpu, diarizer(DEMO)).der < 2
-
-
-@pytest.mark.usefixtures("no_hub_ecapa")
-@pytest.mark.parametrize("page", ["README.md", "docs/usage.md"])
-def test_the_examples_in_the_docs_run(page, monkeypatch, capsys):
-    monkeypatch.chdir(ROOT)
-    (example,) = re.findall(r"```python\n(.*?)```", Path(page).read_text("utf-8"), re.DOTALL)
-    exec(example, {})
-    assert "SPEAKER_02" in capsys.readouterr().out

@@ -206,7 +206,7 @@ def options_of(words):
     command = typer.main.get_command(app)
     while hasattr(command, "commands") and words and not words[0].startswith("-"):
         command, words = command.commands[words[0]], words[1:]
-    found, known = [command], {"--help"}
+    found, known = [command], {"--help", "--version"}
     for each in found:
         found += getattr(each, "commands", {}).values()
         known |= {option for parameter in each.params for option in parameter.opts}

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -30,6 +31,10 @@ def clip(name, skip=0.0):
         "pcm_s16le" if name.endswith("wav") else "flac",
         layout="mono",
     )
+
+
+def test_the_version_is_shown(command):
+    assert re.fullmatch(r"diarize \d+\.\d+\.\d+\n", command("--version").out)
 
 
 def test_help_imports_no_torch():

@@ -5,7 +5,7 @@ from diarize.cli.options import Settings
 
 
 def download(settings: Settings = None) -> None:
-    """Fetch the models, so that everything runs without a network from then on."""
+    """Fetch the models, so that nothing needs a network later."""
     from huggingface_hub.constants import HF_HUB_CACHE
 
     from diarize.diarizer import Diarizer

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from diarize.cli.options import DEFAULT_OUT, Exclusive, Formats, Out, Transcript, Voiceprints
+from diarize.cli.options import DEFAULT_OUT, Exclusive, Formats, Out, Transcript
 
 
 def export(
@@ -20,9 +20,11 @@ def export(
         Path | None, typer.Option(help="The recording, or a folder of them, for an HTML page.")
     ] = None,
     exclusive: Exclusive = False,
-    voiceprints: Voiceprints = False,
+    voiceprints: Annotated[
+        bool, typer.Option("--voiceprints", help="Keep the voice embeddings that a JSON has.")
+    ] = False,
 ) -> None:
-    """Write saved results in other formats, or with a transcript, without diarizing again."""
+    """Write saved results in other formats, or with a transcript."""
     from diarize.cli.outcomes import choose_outputs, report_outcomes, usable
     from diarize.corpus.exporting import export_results
     from diarize.corpus.saved import find_results

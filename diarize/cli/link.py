@@ -46,7 +46,7 @@ def link(
     device: Device = None,
     cluster: Cluster = None,
 ) -> None:
-    """Give each person one label across recordings, and list who appears where."""
+    """Give each person one label across recordings. A table tells who appears where."""
     from diarize.linking.archive import TABLE, Archive
     from diarize.linking.index import split_settings
 

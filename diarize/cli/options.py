@@ -46,15 +46,12 @@ Formats = Annotated[
 Transcript = Annotated[
     Path | None,
     typer.Option(
-        help="Put speakers on a transcript: a JSON, SRT, WebVTT or CTM file, or a folder."
+        metavar="PATH",
+        help="Put speakers on a transcript: a JSON, SRT, WebVTT or CTM file, or a folder.",
     ),
 ]
 Exclusive = Annotated[
     bool, typer.Option("--exclusive", help="Write one speaker at a time, without overlap.")
-]
-Voiceprints = Annotated[
-    bool,
-    typer.Option("--voiceprints", help="Add voice embeddings to the JSON. They are personal data."),
 ]
 Cluster = Annotated[
     str | None,

@@ -22,7 +22,6 @@ from diarize.cli.options import (
     Out,
     Speakers,
     Transcript,
-    Voiceprints,
 )
 from diarize.errors import require
 from diarize.speaker_count import SpeakerCount
@@ -40,10 +39,16 @@ def run(
     max_speakers: MaxSpeakers = None,
     channel: Channel = None,
     speech: Annotated[
-        Path | None, typer.Option(help="Known speech regions: an RTTM file or a folder.")
+        Path | None,
+        typer.Option(metavar="PATH", help="Known speech regions: an RTTM file or a folder."),
     ] = None,
     exclusive: Exclusive = False,
-    voiceprints: Voiceprints = False,
+    voiceprints: Annotated[
+        bool,
+        typer.Option(
+            "--voiceprints", help="Add voice embeddings to the JSON. They are personal data."
+        ),
+    ] = False,
     index: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Name the speakers who have a name in this index."),

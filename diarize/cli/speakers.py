@@ -124,7 +124,7 @@ def merge(
     ],
     index: Index,
 ) -> None:
-    """Make one person of several, with the first one's label and the first name among them."""
+    """Make one person of several. They get the first one's label and the first name among them."""
     _open(index).merge(*people)
     stdout.print(f"{' and '.join(people)} are now one")
     _update_folder(index, Failures())

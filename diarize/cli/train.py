@@ -43,7 +43,7 @@ def train(
 def tune(
     data: Data, out: Out, settings: Settings = None, model: Model = None, device: Device = None
 ) -> None:
-    """Search for the clustering and VBx settings that suit labelled recordings."""
+    """Search for the settings that suit labelled recordings."""
     _make_model("tune", data, out, with_device(settings, device), model, None)
 
 

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 from torch_geometric.data import Data
-from torch_geometric.nn import SimpleConv
 from torch_geometric.utils import scatter
 
 from diarize.acoustics.plda import Plda
@@ -42,7 +41,6 @@ class VectorNetwork(nn.Module):
                 if plda_dimension
             }
         )
-        self.gather = SimpleConv("sum")
         self.sage = nn.Linear(4 * dimension, width)
         self.ends = nn.Linear(width, width)
         half = width // 2
@@ -81,7 +79,8 @@ class VectorNetwork(nn.Module):
         """The logit of "same speaker" for each edge."""
         edges = graph.edge_index
         totals = scatter(graph.similarity, edges[1], dim_size=graph.num_nodes).clamp(min=1e-12)
-        around = self.gather(graph.x, edges, graph.similarity / totals[edges[1]])
+        heard = (graph.similarity / totals[edges[1]])[:, None] * graph.x.index_select(0, edges[0])
+        around = scatter(heard, edges[1], dim_size=graph.num_nodes)
         as_neighbour, as_owner = self.ends(self.sage(torch.cat([graph.x, around], 1)).relu()).chunk(
             2, 1
         )
