@@ -160,3 +160,11 @@ def test_speakers_are_found_whole_when_neighbours_are_searched_in_parts(diarizer
     monkeypatch.setattr(relations, "_MOST_COMPARED", 50)
     voices, truth = synthetic_voices(0, turns=80)
     assert adjusted_rand_score(truth, diarizer.pipeline.clustering(voices, SpeakerCount())) == 1
+
+
+@pytest.mark.parametrize(("turns", "is_cautious"), [(6, False), (80, True)])
+def test_final_caution_grows_with_the_speech(diarizer, turns, is_cautious):
+    voices, _ = synthetic_voices(0, turns=turns)
+    sharc = replace(diarizer.pipeline.clustering, final_caution=1e4)
+    found = sharc.finish(voices, np.arange(len(voices)), SpeakerCount()).max() + 1
+    assert (found > len(voices) / 2) == is_cautious

@@ -22,7 +22,7 @@ from diarize.weights.storage import pack_weights, read_weights
 Network = RelationNetwork | VectorNetwork
 
 _LARGEST_DRAFT = 256  # clusters
-_FULL_CAUTION = 300.0  # seconds of speech
+_FULL_CAUTION = 120.0  # seconds of speech
 
 
 @dataclass
