@@ -96,6 +96,7 @@ def test_a_file_without_turns_is_empty(tmp_path, text):
         ("SPEAKER a 1 0.5 <NA> <NA> A <NA> <NA>", "duration '<NA>'"),
         ("SPEAKER a 1 0.5 1.5 2.0 <NA> <NA> A <NA> <NA>", "too many fields"),
         ("SPEAKER a 1 0 1 <NA> <NA> Speaker 2 <NA>", "name or a confidence"),
+        ("SPEAKER a 1 0 1 <NA> <NA> Speaker 2 0.9", "name or a confidence"),
         ("SPEAKER a 1 0.5", "has 4"),
         ("SPEAKR a 1 0 1 <NA> <NA> A <NA> <NA>", "'SPEAKR'"),
         ("SPEAKER|a|1| 0 |1|<NA>|<NA>|A|<NA>|<NA>", "then a space"),
@@ -140,6 +141,13 @@ def test_a_code_page_is_never_guessed(tmp_path, name, encoding):
 def test_names_in_any_unicode_are_read(tmp_path, encoding, name):
     (tmp_path / "a.rttm").write_bytes(rttm_line("a", name).encode(encoding))
     assert read_rttm(tmp_path / "a.rttm")["a"].speakers == (name,)
+
+
+@pytest.mark.parametrize("name", ["Psalms_1,2,3,4", "1,000,000,000_views", 'ep;1;"x";y'])
+def test_commas_in_names_make_no_spreadsheet(tmp_path, name):
+    turns = Diarization((Turn(0.5, 2.0, name),))
+    assert read_rttm(save(tmp_path / "a.rttm", format_rttm(turns, name))) == {name: turns}
+    assert read_uem(save(tmp_path / "a.uem", f"{name} 1 0 9\n")) == {name: [(0, 9)]}
 
 
 def test_ids_are_one_field():

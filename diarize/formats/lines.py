@@ -4,6 +4,7 @@ import csv
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import dropwhile
 from pathlib import Path
@@ -41,7 +42,7 @@ def read_records(
     The fields at `times` may have decimal commas.
     """
     lines = _record_lines(path)
-    split = _splitter(lines[0][1] if lines else "")
+    split = _splitter(lines[0][1] if lines else "", parse)
     is_in_commas = any(
         _DECIMAL_COMMA.fullmatch(field)
         for _, line in lines
@@ -88,10 +89,13 @@ def _record_lines(path: Path) -> list[tuple[int, str]]:
     return records or lines
 
 
-def _splitter(first: str) -> Callable[[str], list[str]]:
+def _splitter(first: str, parse: Callable[[list[str]], object]) -> Callable[[str], list[str]]:
     """Fields are parted by white space, unless the first record is a spreadsheet's row."""
     if not (cell := _NUMBER_CELL.search(first)) or first.count(cell[1]) < 3:
         return str.split
+    with suppress(FormatError):
+        parse(first.split())
+        return str.split  # the commas are in a name or a word
 
     def split(line: str) -> list[str]:
         row = line.rstrip(cell[1])[: csv.field_size_limit()]

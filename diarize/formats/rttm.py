@@ -24,8 +24,8 @@ _OTHER_RECORD_TYPES = re.compile(
 )
 _UNUSED = re.compile(r"<NA>|N/?A|-", re.IGNORECASE)
 _NOT_A_NAME = re.compile(rf"{_UNUSED.pattern}|[-+]?\d*[.,]\d+(e[-+]?\d+)?", re.IGNORECASE)
-# The format's own last two fields. Before <NA>, a whole number but 1 may be that of `Speaker 2`.
-_STANDARD_END = re.compile(r"(<NA>|1) <NA>|(<NA>|[\d.,]+) [\d.,]+", re.IGNORECASE)
+# The format's own last two fields. Any other whole number may be that of `Speaker 2`.
+_STANDARD_END = re.compile(r"(<NA>|1) <NA>|(<NA>|[01]|\d*[.,]\d+) [\d.,]+", re.IGNORECASE)
 _END_OF_TIMES = 5  # index of the first field after the duration, when the id is one word
 
 
