@@ -180,8 +180,19 @@ def test_the_exports_of_teams_and_zoom_give_words_without_names(tmp_path):
     )
     cues = read_transcript(save(tmp_path / "teams.vtt", teams))
     assert ([cue.start for cue in cues], said(TWO, cues)) == ([0.09, 3.08], SAID)
-    zoom = FILES["a.vtt"].replace("Ça", "Jo Lee (she/her): Ça").replace("Très", "Dr. Li: Très")
-    assert said(TWO, save(tmp_path / "zoom.vtt", zoom)) == SAID
+    zoom = ["Jo Lee (she/her): Ça va?", "Dr. Li: Très bien."] * 2
+    assert texts_read(tmp_path, zoom) == ["Ça va?", "Très bien."] * 2
+
+
+def texts_read(folder, texts):
+    """From a file as it is typed by hand, in whole seconds and without blank lines."""
+    cues = (f"00:0{second} --> 00:0{second + 1}\n{text}\n" for second, text in enumerate(texts))
+    return [cue.text for cue in read_transcript(save(folder / "a.vtt", "".join(cues)))]
+
+
+def test_words_before_a_colon_in_every_cue_are_no_names(tmp_path):
+    steps = ["Step one: open it.", "Step two: pour it in.", "Attention : c'est chaud."]
+    assert texts_read(tmp_path, steps) == steps
 
 
 @pytest.mark.parametrize("text", ["10:30 -> 11:00", "Lunch --> 12:30", "a --> b", "Note: this"])

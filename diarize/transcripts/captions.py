@@ -56,6 +56,7 @@ def _captions(path: Path, lines: list[str], is_vtt: bool) -> list[_Caption]:
     """Cues are told by their times, since real files have blank lines in them and none between."""
     captions: list[_Caption] = []
     strays = []
+    has_fine_times = any(map(_FINE_TIME.search, filter(_TIMING.fullmatch, lines)))
     for block, after in pairwise([*_blocks(lines), [len(lines)]]):
         first = lines[block[0]]
         is_aside = bool(is_vtt and _VTT_ASIDE.match(first))
@@ -65,7 +66,7 @@ def _captions(path: Path, lines: list[str], is_vtt: bool) -> list[_Caption]:
         for index in block:
             line = lines[index]
             is_between = not is_timed and (not captions or captions[-1].lines)
-            is_text = is_timed and not _FINE_TIME.search(line)
+            is_text = is_timed and has_fine_times and not _FINE_TIME.search(line)
             if not is_text and (timing := _TIMING.fullmatch(line)):
                 captions.append(_Caption(_seconds(timing[1]), _seconds(timing[2])))
                 is_aside, is_timed = False, True
@@ -135,10 +136,10 @@ def _unroll(captions: list[_Caption]) -> None:
 
 
 def _drop_names(captions: list[_Caption]) -> None:
-    """Zoom begins every cue with `Name: `, where Teams has a voice tag."""
+    """Zoom begins every cue with `Name: `, where Teams has a voice tag. Only names recur."""
     spoken = [caption.lines for caption in captions if caption.lines]
-    named = sum(bool(_NAME.match(lines[0])) for lines in spoken)
-    if named > 1 and named >= _MOSTLY_NAMED * len(spoken):
+    names = [name[0] for lines in spoken if (name := _NAME.match(lines[0]))]
+    if len(names) >= max(_MOSTLY_NAMED * len(spoken), 2 * len(set(names))):
         for lines in spoken:
             lines[0] = _NAME.sub("", lines[0])
 
