@@ -379,9 +379,17 @@ def test_a_checkpoint_of_version_1_opens():
     assert (task.weight, optimizer.state[task.weight]["momentum_buffer"]) == (2, 1)
 
 
-def test_training_does_not_drop_the_domains_of_a_model(labelled, tmp_path):
-    with pytest.raises(ModelError, match="has domains"):
-        train("tune", labelled, tmp_path, model=ROOT / "tests/stored/model-v2")
+def test_training_tells_of_domains_and_of_a_stopped_run_that_it_leaves_behind(
+    labelled, tmp_path, caplog
+):
+    stopped = tmp_path / "runs/other/checkpoint.safetensors"
+    stopped.parent.mkdir(parents=True)
+    stopped.touch()
+    train("tune", labelled, tmp_path, "training.trials=1", model=ROOT / "tests/stored/model-v2")
+    assert "the new model has no domains" in caplog.text
+    assert f"{stopped.parent} was stopped" in caplog.text
+    assert stopped.exists()
+    assert Diarizer(model=tmp_path).blueprint.folder.atlas is None
 
 
 @pytest.mark.usefixtures("no_hub_ecapa")
@@ -448,7 +456,7 @@ def test_tuning_mends_a_bad_setting_and_keeps_a_named_one(labelled, command):
     assert demo_error("good") < demo_error("bad") / 2
 
 
-@pytest.mark.parametrize(("confusion", "price", "heard"), [(36, 0, 5), (0, 2.5, 1), (-36, 2.5, 9)])
+@pytest.mark.parametrize(("confusion", "price", "heard"), [(36, 0, 5), (0, 2.5, 1), (-36, 0.5, 9)])
 def test_tuning_gives_up_only_a_hopeless_trial(confusion, price, heard):
     """Each recording is an hour, so a trial 1 point behind is hopeless after more than four."""
     scores = iter([Score(speech_seconds=3600, confusion_seconds=360 + confusion)] * 9)
