@@ -90,7 +90,7 @@ def test_srt(saved):
     path = saved(AWKWARD, "srt", transcript=CUES)
     expected = [flat(f"{cue.speaker}: {cue.text}") for cue in CUES]
     assert [flat(cue.content) for cue in srt.parse(path.read_text("utf-8"))] == expected
-    assert [flat(cue.text) for cue in diarize.attribute(AWKWARD, path)] == list(map(flat, TEXTS))
+    assert [flat(cue.text) for cue in diarize.attribute(AWKWARD, path)] == expected
     assert "<b>" not in path.read_text("utf-8")
 
 
