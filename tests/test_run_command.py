@@ -143,6 +143,17 @@ def test_a_later_run_replaces_only_the_same_recordings_result(command):
     assert len(read_rttm(OUT / "ep.rttm")["ep"].speakers) == 2
 
 
+def test_a_recording_whose_name_is_respelled_keeps_its_result(command):
+    command("run", clip("Ep 1.wav"), COMPACT)
+    Path("Ep 1.wav").rename("ep_1.wav")
+    assert command("run", "ep_1.wav", COMPACT).status == 0
+    assert results() == {"Ep 1.rttm": "Ep_1"}
+    shutil.copy("ep_1.wav", "ep 1.wav")
+    for _ in range(2):
+        assert command("run", "ep 1.wav", "ep_1.wav", COMPACT, "--out", "both").status == 0
+        assert len(list(Path("both").glob("*.rttm"))) == 2
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only there may a name be any bytes")
 def test_odd_paths_do_not_stop_a_batch(command):
     Path("loop.wav").symlink_to("loop.wav")

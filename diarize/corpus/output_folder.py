@@ -66,12 +66,16 @@ class OutputFolder:
             content = file_digest(recording.path) if recording.path.is_file() else ""
         except OSError as error:
             raise AudioError(f"{recording.path}: {error.strerror}; check the path") from None
+        source = _source(recording.path)
         for number in count(1):
             name = recording.name if number == 1 else f"{recording.name}-{number}"
-            receipt = Receipt(name, _source(recording.path), content, embedder, {})
-            held = self._receipts.get(name_key(name))
             if number > 1 and name_key(name) in self._reserved:
                 continue
+            held = self._receipts.get(name_key(name))
+            # Results keep their spelling if `Ep 1` is renamed `ep_1`, unless the batch has both.
+            if held and (held.source == source or held.source not in self._sources):
+                name = held.name
+            receipt = Receipt(name, source, content, embedder, {})
             if held is None or held.is_like(receipt):
                 break
         receipt = self._latest(receipt)
