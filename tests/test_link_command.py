@@ -124,6 +124,14 @@ def test_options_apply_to_a_known_recording_once_and_then_stay(command, monkeypa
     assert {row["recording"] for row in table()} == {*SCENES}
 
 
+def test_an_option_does_not_undo_a_merge(command):
+    command(*LINK)
+    a, b = heard()[0]
+    command("speakers", "merge", b, a, *INDEX)
+    assert "only --again" in command(*LINK, "--max-speakers", 5).lines[0]
+    assert heard()[0] == (b,)
+
+
 def test_a_file_is_listed_once_by_whatever_way_it_is_given(command, monkeypatch):
     def listed(*inputs):
         assert command("link", *inputs, "--out", "out").status == 0

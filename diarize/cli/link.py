@@ -76,7 +76,7 @@ def link(
     if archive.unchanged:
         logger.warning(
             "only --again applies the options to %d that 0.2.0 diarized, or that lost a speaker "
-            "to `speakers remove`; it brings that speaker back",
+            "to `speakers remove` or `merge`; it brings that speaker back",
             archive.unchanged,
         )
     recurring = sum(len(speaker.seconds) > 1 for speaker in people)

@@ -43,7 +43,7 @@ _FIRST_SCHEMA = """
 """
 _UPGRADES = (  # the statements that lead from each version to the next
     f"{_FIRST_SCHEMA};\nPRAGMA application_id={_APPLICATION}",
-    # Fingerprints of the options that were given: null if unknown, or once a speaker is removed.
+    # Fingerprints of the options that were given: null if unknown, or after a removal or merge.
     "ALTER TABLE recordings ADD COLUMN options TEXT",
 )
 VERSION = len(_UPGRADES)

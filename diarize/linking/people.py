@@ -75,6 +75,7 @@ def rename(connection: Connection, speaker: int, name: str) -> None:
 def merge(connection: Connection, kept: int, others: list[int]) -> None:
     name = next(filter(None, map(all_names(connection).get, (kept, *others))), None)
     for other in others:
+        _protect_correction(connection, other)
         connection.execute("UPDATE appearances SET speaker = ? WHERE speaker = ?", [kept, other])
         connection.execute("DELETE FROM speakers WHERE id = ?", [other])
     if name:
@@ -82,12 +83,7 @@ def merge(connection: Connection, kept: int, others: list[int]) -> None:
 
 
 def remove(connection: Connection, speaker: int) -> None:
-    # Other options must not have their recordings diarized again, which would bring them back.
-    connection.execute(
-        "UPDATE recordings SET options = NULL"
-        " WHERE id IN (SELECT recording FROM appearances WHERE speaker = ?)",
-        [speaker],
-    )
+    _protect_correction(connection, speaker)
     connection.execute("DELETE FROM speakers WHERE id = ?", [speaker])
 
 
@@ -95,4 +91,13 @@ def drop_unheard(connection: Connection) -> None:
     connection.execute(
         "DELETE FROM speakers"
         " WHERE NOT EXISTS (SELECT 1 FROM appearances WHERE speaker = speakers.id)"
+    )
+
+
+def _protect_correction(connection: Connection, speaker: int) -> None:
+    """Other options must not have their recordings diarized again, which would bring them back."""
+    connection.execute(
+        "UPDATE recordings SET options = NULL"
+        " WHERE id IN (SELECT recording FROM appearances WHERE speaker = ?)",
+        [speaker],
     )
