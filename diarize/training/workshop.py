@@ -1,5 +1,6 @@
 """What every way of making a model shares: checked data, cached vectors, a loop, a model folder."""
 
+import logging
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from diarize.building import Blueprint
 from diarize.config import Config
 from diarize.corpus.cache import Cache
 from diarize.corpus.inputs import find_recordings
-from diarize.errors import DataError, ModelError, require
+from diarize.errors import DataError, require
 from diarize.files import file_digest, fingerprint
 from diarize.model_writing import check_writable, write_model
 from diarize.pipeline import Pipeline
@@ -23,6 +24,8 @@ from diarize.training.data import Labelled, hold_out, read_data, speech_hours
 from diarize.training.examples import Example, Listener
 from diarize.training.loop import CHECKPOINT, Outcome, Task
 from diarize.training.team import Team, join_team
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -123,10 +126,7 @@ def open_workshop(
 ) -> Iterator[Workshop]:
     config = blueprint.config
     if blueprint.folder and blueprint.folder.atlas:
-        raise ModelError(
-            f"{blueprint.folder.path} has domains, which training would lose; "
-            "train first, and give the result to diarize domains fit"
-        )
+        logger.warning("the new model has no domains; `diarize domains fit --model` adds them")
     require(
         config.values.get("training.least_gain", 0) >= 0, "training.least_gain cannot be negative"
     )
@@ -142,6 +142,13 @@ def open_workshop(
         check_writable(out)
         # Settled once, so that neither another process nor a resumed run can mix two embedders.
         blueprint = team.share(lambda: blueprint.settled)
-        yield Workshop(
+        workshop = Workshop(
             blueprint, sets[0], sets[1] if validation else None, out, cache, team, progress
         )
+        for stopped in (file.parent for file in out.glob(f"runs/*/{CHECKPOINT}")):
+            if team.leads and stopped.name != workshop.run:
+                logger.warning(
+                    "%s was stopped, and only its own data, settings and release go on with it",
+                    stopped,
+                )
+        yield workshop
