@@ -14,7 +14,7 @@ demo: .venv/installed
 	@$(BIN)/python demo/show.py $${AUDIO:+"$$AUDIO"}
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 check: .venv/installed-dev
 	$(BIN)/ruff check

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cache
 from importlib.resources import files
 from inspect import signature
 from math import isfinite
@@ -42,7 +43,7 @@ class Config:
         for group, option in groups.items():
             if option not in (known := options(group)):
                 raise SettingError(f"{group}={option} is unknown; choose from {', '.join(known)}")
-        return cls(*_load(_matched(groups))).changed(
+        return cls(*_load(**_matched(groups))).changed(
             {k: v for k, v in overrides.items() if k not in GROUPS}
         )
 
@@ -110,7 +111,7 @@ def _matched(groups: dict[str, str]) -> dict[str, str]:
 def _hint(key: str, known: Iterable[str]) -> str:
     group = key.split(".")[0]
     for option in options(group) if group in GROUPS and group != "training" else ():
-        if key in _load({group: option})[1] and not key.endswith(_TARGET):
+        if key in _load(**{group: option})[1] and not key.endswith(_TARGET):
             return f"it belongs to {group}={option}"
     if key.endswith("speakers"):
         return f"write --{key.replace('_', '-')} N"
@@ -118,7 +119,8 @@ def _hint(key: str, known: Iterable[str]) -> str:
     return f"did you mean {close[0]}?" if close else "`diarize settings` lists them"
 
 
-def _load(groups: Mapping[str, str]) -> tuple[dict[str, str], dict[str, Any]]:
+@cache
+def _load(**groups: str) -> tuple[Mapping[str, str], Mapping[str, Any]]:
     # Hydra's public `compose` takes over a global, which fails inside a user's own Hydra program.
     # Its store of configs is global too, so ours has a name that theirs will not have.
     loader = ConfigLoaderImpl(create_config_search_path("pkg://diarize.conf"))

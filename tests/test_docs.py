@@ -45,6 +45,11 @@ OTHER_OPTIONS = {"--gpus", "--network", "--read-only", "--tmpfs", "--user"}  # D
 OTHER_OPTIONS |= {"--logdir", "--num-cpus", "--output-json-full"}  # TensorBoard, Ray, whisper.cpp
 OTHER_KEYS = {"key", "collar", "skip_overlap", "return_timestamps"}
 
+PARSING_RAY = """
+import sys
+from ray.scripts.scripts import cli
+cli.commands[sys.argv[1]].make_context(sys.argv[1], sys.argv[2:])
+"""
 ONLY_PARSED = re.compile(r"^download|--cluster|cuda| exp/|=(ecapa|onnx|pyannote)\b")
 SHORTENED = {
     "train (sharc|e2e|embedder)": ["training.loop.steps=2", "training.loop.validations=1"],
@@ -155,8 +160,9 @@ def parse(words):
         case ["docker", "run", *arguments]:
             image = [word.split(":")[0] for word in arguments].index("diarize")
             return parse(["diarize", *arguments[image + 1 :]])
-        case ["ray", name, *arguments]:
-            resolve_name("ray.scripts.scripts:cli").commands[name].make_context(name, arguments)
+        case ["ray", *arguments]:
+            # Ray reads its settings once, so importing it here would spoil the tests of a cluster.
+            subprocess.run([sys.executable, "-c", PARSING_RAY, *arguments], check=True)
         case ["pip", "install", target] if "[" in target:
             project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
             extras = re.search(r"\[(.*)\]", target)[1].split(",")

@@ -94,8 +94,8 @@ def short_of_memory(diarizer, largest):
             failures.append(len(inputs[0]))
             raise torch.OutOfMemoryError
 
-    for stage in (cramped.pipeline.segmentation, cramped.pipeline.embedding):
-        stage.network.register_forward_pre_hook(check)
+    for network in (cramped.pipeline.segmentation.network, cramped.pipeline.embedding.running):
+        network.register_forward_pre_hook(check)
     return cramped, failures
 
 

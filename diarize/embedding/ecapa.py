@@ -105,5 +105,5 @@ def best_available() -> str:
 
 def trainable(embedder: Embedder) -> Ecapa:
     if not isinstance(embedder, Ecapa):
-        raise SettingError("an ONNX embedder cannot be trained; use embedding=compact or ecapa")
+        raise SettingError("only embedding=compact and ecapa can be trained; choose one of them")
     return embedder.in_precision(replace(embedder.hardware, int8=False))

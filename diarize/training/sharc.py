@@ -134,7 +134,7 @@ def _with_noise_labelled(example: Example) -> Example:
 def train_sharc(workshop: Workshop) -> Outcome:
     config, blueprint = workshop.config, workshop.blueprint
     published = config.choices["clustering"] == "sharc_paper"
-    anew = workshop.settings["scratch"] or (published and not config.values["clustering.weights"])
+    anew = workshop.is_anew
     rate_share = workshop.rate_share(anew, of_new_network=("width", "rounds", "similarity"))
     lessons = config.build("training.lessons")
     pipeline = blueprint.build(clustering=None) if anew else blueprint.build()
