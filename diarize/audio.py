@@ -63,6 +63,14 @@ def decode(path: Path, channel: int | None = None, size: int = BLOCK) -> Iterato
 
 def convert_audio(samples: ArrayLike, sample_rate: int, channel: int | None = None) -> Audio:
     """Convert an array of any number type. Of two axes, the longer one is time."""
+    (audio,) = convert(samples, sample_rate, channel, _LONGEST)
+    return audio
+
+
+def convert(
+    samples: ArrayLike, sample_rate: int, channel: int | None = None, size: int = BLOCK
+) -> Iterator[Audio]:
+    """What `convert_audio` gives, in blocks of `size` samples."""
     given = np.atleast_2d(np.asarray(samples))
     if given.ndim > 2 or given.dtype.kind not in "fiu":
         raise AudioError(f"expected numbers on one or two axes, not {given.dtype} {given.shape}")
@@ -70,24 +78,18 @@ def convert_audio(samples: ArrayLike, sample_rate: int, channel: int | None = No
         raise AudioError(f"a sample rate of {sample_rate} is impossible; give it in hertz")
     if given.size == 0:
         raise AudioError("the array holds no samples")
-    by_time = (given if given.shape[0] > given.shape[1] else given.T).astype(np.float32, copy=False)
-    if given.dtype.kind != "f":
-        limits = np.iinfo(given.dtype)
-        half_range = (limits.max - limits.min + 1) / 2
-        by_time = (by_time - (limits.min + half_range)) / half_range
+    by_time = given if given.shape[0] > given.shape[1] else given.T
     if len(by_time) > LONGEST_HOURS * 3600 * sample_rate:
         raise AudioError(_TOO_LONG)
-    (audio,) = _in_blocks(
-        _to_mono(_frames(_mix(by_time, channel), int(sample_rate)), None), _LONGEST
-    )
-    return audio
+    parts = (_mix(_as_floats(part), channel) for part in _parts(by_time))
+    return _in_blocks(_to_mono(_frames(parts, int(sample_rate)), None), size)
 
 
 def write_flac(path: Path, audio: Audio) -> None:
     content = BytesIO()
     with av.open(content, "w", format="flac") as container:
         stream = container.add_stream("flac", rate=SAMPLE_RATE, layout="mono")
-        for frame in chain(_frames(audio, SAMPLE_RATE), [None]):
+        for frame in chain(_frames(_parts(audio), SAMPLE_RATE), [None]):
             container.mux(stream.encode(frame))
     write_atomically(path, content.getvalue())
 
@@ -153,10 +155,22 @@ def _refuse_if_too_long(path: Path) -> None:
                 raise AudioError(_TOO_LONG)
 
 
-def _frames(mono: Audio, sample_rate: int) -> Iterator[av.AudioFrame]:
-    for start in range(0, len(mono), _PART):
-        block = np.ascontiguousarray(mono[None, start : start + _PART])
-        frame = av.AudioFrame.from_ndarray(block, format="flt", layout="mono")
+def _parts(samples: np.ndarray) -> list[np.ndarray]:
+    return np.split(samples, range(_PART, len(samples), _PART))
+
+
+def _as_floats(samples: np.ndarray) -> NDArray[np.float32]:
+    floats = samples.astype(np.float32, copy=False)
+    if samples.dtype.kind == "f":
+        return floats
+    limits = np.iinfo(samples.dtype)
+    half_range = (limits.max - limits.min + 1) / 2
+    return (floats - (limits.min + half_range)) / half_range
+
+
+def _frames(parts: Iterable[Audio], sample_rate: int) -> Iterator[av.AudioFrame]:
+    for mono in parts:
+        frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(mono[None]), "flt", "mono")
         frame.sample_rate = sample_rate
         yield frame
 

@@ -7,12 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from diarize import timeline
 from diarize.arrays import Floats
-from diarize.audio import BLOCK, Audio, convert_audio, decode
+from diarize.audio import Audio, convert, decode
 from diarize.building import Blueprint
 from diarize.config import parse_overrides
 from diarize.corpus.decoding import decode_ahead
@@ -129,8 +128,7 @@ def _read(
         return decode(Path(audio), channel), Path(audio)
     if sample_rate is None:
         raise AudioError("an array needs its sample rate: `diarizer(samples, 44100)`")
-    samples = convert_audio(audio, sample_rate, channel)
-    return np.split(samples, range(BLOCK, len(samples), BLOCK)), Path("array")
+    return convert(audio, sample_rate, channel), Path("array")
 
 
 def _regions(speech: Any) -> Floats:

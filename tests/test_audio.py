@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from material import A, encode, speech
 
-from diarize.audio import SAMPLE_RATE, convert_audio, read_audio, write_flac
+from diarize.audio import SAMPLE_RATE, convert, convert_audio, read_audio, write_flac
 from diarize.errors import AudioError
 
 
@@ -264,3 +264,12 @@ def test_a_bad_array_is_refused(samples, rate, cause):
 def test_flac_round_trip(tmp_path):
     write_flac(tmp_path / "a.flac", tone(seconds=5))
     np.testing.assert_allclose(read_audio(tmp_path / "a.flac"), tone(seconds=5), atol=1e-4)
+
+
+def test_an_array_is_converted_only_as_far_as_it_is_heard():
+    samples = np.stack([tone(44100, seconds=10)] * 2)
+    samples[0, -1] = np.nan
+    blocks = convert(samples, 44100, size=SAMPLE_RATE)
+    assert_is_tone(next(blocks))
+    with pytest.raises(AudioError, match="NaN"):
+        list(blocks)
