@@ -15,6 +15,7 @@ from diarize import Diarizer
 from diarize.audio import SAMPLE_RATE
 from diarize.corpus.inputs import find_recordings
 from diarize.domains import adaptation, tuning
+from diarize.domains.adaptation import Adapter
 from diarize.domains.archive import fit_domains
 from diarize.formats.rttm import format_rttm
 from diarize.model_writing import write_model
@@ -163,18 +164,26 @@ def test_enough_references_mend_a_bad_setting(archive, tmp_path, monkeypatch, le
 
 
 @pytest.mark.parametrize("unlabelled", [False, True])
-def test_without_usable_references_nothing_is_adapted_unless_asked(
+def test_without_usable_references_no_gmm_is_adapted_unless_asked(
     command, archive, tmp_path, unlabelled
 ):
     folder = shutil.copytree(archive, tmp_path / "bare", ignore=shutil.ignore_patterns("*.rttm"))
     shutil.copy(archive / "phone1.rttm", folder / "noisy0.rttm")
-    settings = ("preset=classic", *SMALL, f"training.unlabelled={unlabelled}")
+    settings = ("preset=classic", *SMALL, f"training.unlabelled_gmms={unlabelled}")
     outcome = command("domains", "fit", folder, "--domains", 2, "--out", "m", *settings)
     assert (outcome.status, len(outcome.lines)) == (1, 1)
     assert "noisy0.rttm" in outcome.lines[0]
     routes = Diarizer(model="m").pipeline.routes
     bundled = Diarizer("preset=classic").pipeline.segmentation.pack()
     assert {each.pipeline.segmentation.pack() != bundled for each in routes} == {unlabelled}
+
+
+def test_the_neural_system_adapts_without_references(archive, tmp_path, monkeypatch):
+    folder = shutil.copytree(archive, tmp_path / "bare", ignore=shutil.ignore_patterns("*.rttm"))
+    heard = []
+    monkeypatch.setattr(Adapter, "_plda", lambda *given: heard.extend(given[-1]))
+    fit_domains(find_recordings([folder])[0], 2, tmp_path / "m", "embedding=compact", *SMALL)
+    assert len({id(sample) for sample in heard}) == 6
 
 
 def test_fitting_again_keeps_the_earlier_model_but_no_users_file_is_replaced(

@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from diarize.atlas import Placement
 from diarize.building import Blueprint
-from diarize.config import parse_overrides
+from diarize.config import Config, parse_overrides
 from diarize.corpus.inputs import Recording
 from diarize.corpus.own_files import check_own, write_own
 from diarize.domains import report
@@ -56,7 +55,7 @@ def fit_domains(
     atlas = discover(list(frames.values()), domains, values["words"], values["starts"], progress)
     placed = {each: atlas.place(frames.pop(each)) for each in list(frames)}
 
-    chosen = dict(_choose(placed, values, on_error))
+    chosen = dict(_choose(placed, start.blueprint.config, on_error))
     routes = (Route(adapter.pipeline, {}),) * domains
     start = adapter
     if len(chosen) >= values["fewest_recordings"]:
@@ -97,9 +96,11 @@ def prepare(*settings: str, model: Path | None = None, progress: Progress = no_p
 
 
 def _choose(
-    placed: Mapping[Recording, Placement], settings: Mapping[str, Any], on_error: OnError
+    placed: Mapping[Recording, Placement], config: Config, on_error: OnError
 ) -> Iterator[tuple[Recording, Sample]]:
     """Of each domain at most so many: those with references first, and otherwise at random."""
+    settings = config.section("training")
+    takes_unlabelled = config.choices["segmentation"] != "gmm" or settings["unlabelled_gmms"]
     recordings, references = list(placed), references_of(list(placed))
     shuffled = (recordings[each] for each in np.random.default_rng(0).permutation(len(placed)))
     taken: Counter[int] = Counter()
@@ -111,7 +112,7 @@ def _choose(
         except DataError as error:
             on_error(error)
             continue
-        if sample.labelled or settings["unlabelled"]:
+        if sample.labelled or takes_unlabelled:
             taken[domain] += 1
             yield recording, sample
 
