@@ -55,7 +55,7 @@ def fit_domains(
     atlas = discover(list(frames.values()), domains, values["words"], values["starts"], progress)
     placed = {each: atlas.place(frames.pop(each)) for each in list(frames)}
 
-    chosen = dict(_choose(placed, start.blueprint.config, on_error))
+    chosen = dict(_choose(placed, adapter.blueprint.config, on_error))
     routes = (Route(adapter.pipeline, {}),) * domains
     start = adapter
     if len(chosen) >= values["fewest_recordings"]:
