@@ -1,6 +1,5 @@
 """Each format, read back by a library that is not ours."""
 
-import html
 import json
 import random
 from io import StringIO
@@ -101,7 +100,7 @@ def test_webvtt(saved):
         ("01:01:01.500", "A", "A"),
     ]
     path = saved(AWKWARD, "vtt", transcript=CUES)
-    read = [(flat(html.unescape(c.voice)), flat(html.unescape(c.text))) for c in webvtt.read(path)]
+    read = [(flat(cue.voice), flat(cue.text)) for cue in webvtt.read(path)]
     assert read == [(flat(cue.speaker), flat(cue.text)) for cue in CUES]
     assert path.read_text("utf-8").count("-->") == len(CUES)
 

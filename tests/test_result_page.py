@@ -198,6 +198,7 @@ def test_a_long_meeting_fits_a_phone_and_jumps_to_the_right_line(show):
     page = show(result_page(result, title="x" * 200, cues=cues), **PHONE)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     page.locator("#position").fill(f"{cues[900].start + 0.1:g}")
+    page.locator("#transcript").scroll_into_view_if_needed()  # it is not drawn below the screen
     page.evaluate(
         "async () => { for (const _ of Array(5)) await new Promise(requestAnimationFrame) }"
     )
