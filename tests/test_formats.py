@@ -42,6 +42,7 @@ WAYS_TO_SAVE = {
     "tabs and quotes": lambda text: re.sub(r"\S+", r'"\g<0>"', text).replace(" ", "\t"),
     "empty cells": lambda text: text.replace(" ", ",").replace("<NA>", ""),
     "decimal commas": lambda text: text.replace(" ", "\t").replace(".", ","),
+    "decimal commas and spaces": lambda text: text.replace("_", " ").replace(".", ","),
     "semicolons": lambda text: text.replace(" ", ";").replace(".", ","),
 }
 RTTM_DIALECTS = {
@@ -148,6 +149,11 @@ def test_commas_in_names_make_no_spreadsheet(tmp_path, name):
     turns = Diarization((Turn(0.5, 2.0, name),))
     assert read_rttm(save(tmp_path / "a.rttm", format_rttm(turns, name))) == {name: turns}
     assert read_uem(save(tmp_path / "a.uem", f"{name} 1 0 9\n")) == {name: [(0, 9)]}
+
+
+@pytest.mark.parametrize("name", ["Psalms part 1,2", "Psalms 1 and 2,3 4,5"])
+def test_commas_in_an_id_with_spaces_are_not_decimal(tmp_path, name):
+    assert [*read_rttm(save(tmp_path / "a.rttm", rttm_line(name)))] == [recording_id(name)]
 
 
 def test_ids_are_one_field():

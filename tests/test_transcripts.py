@@ -9,6 +9,7 @@ import pytest
 import diarize
 from diarize import Diarization, Turn
 from diarize.errors import FormatError
+from diarize.transcripts.ctm import read_ctm
 from diarize.transcripts.reading import read_transcript, transcript_finder
 
 
@@ -205,6 +206,12 @@ def test_text_that_looks_like_times_or_a_name_stays_text(tmp_path, name, text):
 def test_a_song_in_a_doubly_spaced_file_is_no_comment(tmp_path):
     text = FILES["a.srt"].replace("Ça va?", "# la la #").replace("\n", "\n\n")
     assert read_transcript(save(tmp_path / "a.srt", text))[0].text == "# la la #"
+
+
+@pytest.mark.parametrize("line", ["my part 1,2 1 0.5 1.5 word", "my part 1,2 1 0,5 1,5 word"])
+def test_a_ctm_keeps_the_commas_of_an_id_with_spaces(tmp_path, line):
+    (cue,) = read_ctm(save(tmp_path / "a.ctm", line))["my_part_1,2"]
+    assert (cue.start, cue.end, cue.text) == (0.5, 2.0, "word")
 
 
 def test_a_ctm_with_decimal_commas_keeps_those_of_its_words(tmp_path):

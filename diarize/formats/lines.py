@@ -35,23 +35,22 @@ def recording_id(name: str) -> str:
 
 
 def read_records(
-    path: Path, parse: Callable[[list[str]], Record], times: slice
+    path: Path, parse: Callable[[list[str]], Record], find_times: Callable[[list[str]], slice]
 ) -> Iterator[Record]:
     """Parse the fields of each line, adding file and line number to any `FormatError`.
 
-    The fields at `times` may have decimal commas.
+    The fields that `find_times` points to may have decimal commas.
     """
     lines = _record_lines(path)
     split = _splitter(lines[0][1] if lines else "", parse)
+    with_commas = (split(line) for _, line in lines if "," in line)
     is_in_commas = any(
-        _DECIMAL_COMMA.fullmatch(field)
-        for _, line in lines
-        if "," in line
-        for field in split(line)[times]
+        _DECIMAL_COMMA.fullmatch(field) for row in with_commas for field in row[find_times(row)]
     )
     for number, line in lines:
         fields = split(line)
         if is_in_commas:
+            times = find_times(fields)
             fields[times] = [field.replace(",", ".") for field in fields[times]]
         try:
             yield parse(fields)

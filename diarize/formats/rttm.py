@@ -26,13 +26,13 @@ _UNUSED = re.compile(r"<NA>|N/?A|-", re.IGNORECASE)
 _NOT_A_NAME = re.compile(rf"{_UNUSED.pattern}|[-+]?\d*[.,]\d+(e[-+]?\d+)?", re.IGNORECASE)
 # The format's own last two fields. Any other whole number may be that of `Speaker 2`.
 _STANDARD_END = re.compile(r"(<NA>|1) <NA>|(<NA>|[01]|\d*[.,]\d+) [\d.,]+", re.IGNORECASE)
-_END_OF_TIMES = 5  # index of the first field after the duration, when the id is one word
+_TIMES = slice(3, 5)  # the start and the duration, when the id is one word
 
 
 def read_rttm(path: Path) -> dict[str, Diarization]:
     """The diarization of each recording in a file, by id. Turns of no length are dropped."""
     turns: dict[str, list[Turn]] = {}
-    for recording, turn in filter(None, read_records(path, _parse_turn, slice(3, 5))):
+    for recording, turn in filter(None, read_records(path, _parse_turn, _find_times)):
         turns.setdefault(recording, []).append(turn)
     return {
         recording: Diarization(tuple(turn for turn in its_turns if turn.duration > 0))
@@ -78,7 +78,7 @@ def _parse_turn(fields: list[str]) -> tuple[str, Turn] | None:
         )
     if len(fields) < 8:
         raise FormatError(f"a SPEAKER line has nine or ten fields, but this has {len(fields)}")
-    end_of_times = _find_end_of_times(fields)
+    end_of_times = _find_times(fields).stop
     *words, channel, start_field, duration_field = fields[1:end_of_times]
     start = parse_seconds(start_field, "start")
     end = start + parse_seconds(duration_field, "duration")
@@ -87,14 +87,14 @@ def _parse_turn(fields: list[str]) -> tuple[str, Turn] | None:
     return parse_recording(words, channel), Turn(round(start, 9), round(end, 9), speaker)
 
 
-def _find_end_of_times(fields: list[str]) -> int:
+def _find_times(fields: list[str]) -> slice:
     """Spaces in an id shift the fields; the two unused ones after the times show by how much."""
-    for index in range(_END_OF_TIMES, len(fields) - 2):
+    for index in range(_TIMES.stop, len(fields) - 2):
         if _UNUSED.fullmatch(fields[index]) and _UNUSED.fullmatch(fields[index + 1]):
-            return index
+            return slice(index - 2, index)
         if _UNUSED.fullmatch(fields[index]) and fields[index] != "-":  # a dash may be in the id
             break
-    return _END_OF_TIMES
+    return _TIMES
 
 
 def _parse_speaker(fields: list[str]) -> str:

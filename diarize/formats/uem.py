@@ -14,7 +14,8 @@ Regions = list[tuple[float, float]]
 def read_uem(path: Path) -> dict[str, Regions]:
     """Start and end of each recording's regions, in seconds and in order, by id."""
     regions: dict[str, Regions] = {}
-    for recording, start, end in sorted(read_records(path, _parse_region, slice(-2, None))):
+    rows = read_records(path, _parse_region, find_times=lambda _: slice(-2, None))
+    for recording, start, end in sorted(rows):
         regions.setdefault(recording, []).append((start, end))
     return regions
 

@@ -3,6 +3,7 @@
 <recording> <channel> <start> <duration> <word> [<confidence> ...]
 """
 
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -11,12 +12,14 @@ from diarize.formats.lines import parse_seconds, read_records, recording_id
 from diarize.result import Cue
 from diarize.transcripts.words import Heard, joined_text, make_cue, short_cues
 
+_DECIMAL = re.compile(r"\d+[.,]\d*|\.\d+")
+
 
 def read_ctm(path: Path) -> dict[str, list[Cue]]:
     """The cues of each recording in a file, by id."""
     words = defaultdict(list)
     cues: dict[str, list[Cue]] = defaultdict(list)
-    rows = read_records(path, _parse_word, slice(2, 4))
+    rows = read_records(path, _parse_word, _find_times)
     for track, word in sorted(rows, key=lambda row: row[1].start or 0):
         words[track].append(word)
     # Each channel makes its own cues, or two people who talk at once would share a sentence.
@@ -32,14 +35,14 @@ def _parse_word(fields: list[str]) -> tuple[tuple[str, str], Heard]:
             "expected recording, channel, start, duration and word with spaces between, "
             f"found {' '.join(fields)[:60]!r}"
         )
-    # Spaces in an id shift the fields; two times with decimals show by how much.
-    shifts = range(2, len(fields) - 2)
-    first = next((at for at in shifts if all(map(_is_decimal, fields[at : at + 2]))), 2)
+    first = _find_times(fields).start
     start = parse_seconds(fields[first], "start")
     end = round(start + parse_seconds(fields[first + 1], "duration"), 9)
     track = recording_id(" ".join(fields[: first - 1])), fields[first - 1]
     return track, Heard(fields[first + 2], start, end)
 
 
-def _is_decimal(field: str) -> bool:
-    return "." in field and field.replace(".", "", 1).isdecimal()
+def _find_times(fields: list[str]) -> slice:
+    """Spaces in an id shift the fields; two times with decimals show by how much."""
+    pairs = (slice(at, at + 2) for at in range(2, len(fields) - 2))
+    return next((pair for pair in pairs if all(map(_DECIMAL.fullmatch, fields[pair]))), slice(2, 4))
