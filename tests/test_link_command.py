@@ -112,6 +112,26 @@ def test_a_renamed_recording_is_listed_once_and_its_files_follow_without_the_aud
     assert [file.name for file in Path("out").rglob("*.rttm")] == ["two é.rttm"]
 
 
+@pytest.mark.parametrize(
+    ("other", "runs"),
+    [
+        ("more/one.wav", [["more"], ["shows"]]),  # one-2
+        ("more/one.wav", [["more", "shows"]]),  # shows/one
+        ("shows/one.wave", [["shows"]]),  # one.wav
+    ],
+)
+def test_a_recording_that_had_a_namesake_is_listed_once_when_renamed(command, other, runs):
+    Path(other).parent.mkdir(exist_ok=True)
+    encode(Path("other.wav"), speech(C, 4)).rename(other)
+    for inputs in runs:
+        command("link", *inputs, "--out", "out")
+    Path("shows/one.wav").rename("shows/first.wav")
+    assert "0 diarized" in command("link", *runs[-1], "--out", "out").out
+    listed = {row["recording"] for row in table()}
+    assert "first" in listed
+    assert len(listed) == len([*Path("out").rglob("*.rttm")]) == 3
+
+
 def test_options_apply_to_a_known_recording_once_and_then_stay(command, monkeypatch):
     command(*LINK)
     before = heard()

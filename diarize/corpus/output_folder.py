@@ -3,10 +3,11 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 
 from diarize.corpus.inputs import Recording, name_key
@@ -89,9 +90,10 @@ class OutputFolder:
         found = {}
         for held in self._receipts.values():
             if held.source not in self._sources and (recording := by_content.get(held.content)):
-                root = recording.path.absolute().parents[recording.name.count("/")]
-                former = root / (held.name + recording.path.suffix)
-                if held.source == _source(former) and not os.path.lexists(former):
+                paths = _paths_named(held.name, recording)
+                if any(
+                    held.source == _source(path) and not os.path.lexists(path) for path in paths
+                ):
                     found[held.name] = claims[recording].name
         return found
 
@@ -197,6 +199,13 @@ class OutputFolder:
             return Receipt(**stored)
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             raise OutputError(f"{file} is damaged; delete it or choose another --out") from None
+
+
+def _paths_named(name: str, near: Recording) -> Iterable[Path]:
+    """Where a file of this name may have lain. A namesake adds folders, a suffix or a number."""
+    roots = near.path.absolute().parents[near.name.count("/") :]
+    for root, stem in product(roots, {name, re.sub(r"-\d+$", "", name)}):
+        yield from (root / (stem + near.path.suffix), root / stem)
 
 
 def _source(path: Path) -> str:
