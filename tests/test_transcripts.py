@@ -214,6 +214,12 @@ def test_a_ctm_keeps_the_commas_of_an_id_with_spaces(tmp_path, line):
     assert (cue.start, cue.end, cue.text) == (0.5, 2.0, "word")
 
 
+@pytest.mark.parametrize("line", ["x 1 5 0,5 3,5 0,9", "x A 5 0,5 3,5 1", "x 1 5 0.5 3,5 0.9"])
+def test_a_word_with_a_decimal_comma_after_a_whole_start_is_no_time(tmp_path, line):
+    (cue,) = read_ctm(save(tmp_path / "a.ctm", line))["x"]
+    assert (cue.start, cue.end, cue.text) == (5.0, 5.5, "3,5")
+
+
 def test_a_ctm_with_decimal_commas_keeps_those_of_its_words(tmp_path):
     (cue,) = read_transcript(save(tmp_path / "a.ctm", "x 1 0,5 1,250 3,5\n"))
     assert (cue.start, cue.end, cue.text) == (0.5, 1.75, "3,5")

@@ -13,6 +13,9 @@ from diarize.result import Cue
 from diarize.transcripts.words import Heard, joined_text, make_cue, short_cues
 
 _DECIMAL = re.compile(r"\d+[.,]\d*|\.\d+")
+# A channel, a whole start, a duration, a word such as 3,5 and a confidence: only seemingly shifted.
+_NUMBER_AS_WORD = re.compile(r"(\w|\d+) \d+ \S+ \d+,\d+ [01]([.,]\d+)?")
+_TIMES = slice(2, 4)  # the start and the duration, when the id is one word
 
 
 def read_ctm(path: Path) -> dict[str, list[Cue]]:
@@ -44,5 +47,7 @@ def _parse_word(fields: list[str]) -> tuple[tuple[str, str], Heard]:
 
 def _find_times(fields: list[str]) -> slice:
     """Spaces in an id shift the fields; two times with decimals show by how much."""
-    pairs = (slice(at, at + 2) for at in range(2, len(fields) - 2))
-    return next((pair for pair in pairs if all(map(_DECIMAL.fullmatch, fields[pair]))), slice(2, 4))
+    if _NUMBER_AS_WORD.fullmatch(" ".join(fields[1:])):
+        return _TIMES
+    pairs = (slice(at, at + 2) for at in range(_TIMES.start, len(fields) - 2))
+    return next((pair for pair in pairs if all(map(_DECIMAL.fullmatch, fields[pair]))), _TIMES)
