@@ -117,12 +117,11 @@ def test_a_renamed_recording_is_listed_once_and_its_files_follow_without_the_aud
     [
         ("more/one.wav", [["more"], ["shows"]]),  # one-2
         ("more/one.wav", [["more", "shows"]]),  # shows/one
-        ("shows/one.wave", [["shows"]]),  # one.wav
+        ("shows/one.mka", [["shows"]]),  # one.wav
     ],
 )
 def test_a_recording_that_had_a_namesake_is_listed_once_when_renamed(command, other, runs):
-    Path(other).parent.mkdir(exist_ok=True)
-    encode(Path("other.wav"), speech(C, 4)).rename(other)
+    encode(Path(other), speech(C, 4))
     for inputs in runs:
         command("link", *inputs, "--out", "out")
     Path("shows/one.wav").rename("shows/first.wav")
